@@ -1,0 +1,1 @@
+"""The steps for one case, the search for a lock, and judging a stored run."""

@@ -1,0 +1,1 @@
+"""The package index: upload times, downloads and the date-filtering proxy."""

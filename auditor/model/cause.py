@@ -1,0 +1,43 @@
+"""Why a run failed, and the line that shows it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class CauseKind(StrEnum):
+    MISSING_TEST_EXTRAS = "missing_test_extras"
+    UNPINNED_DEPENDENCY = "unpinned_dependency"
+    PYTHON_VERSION = "python_version"
+    BUILD_FAILURE = "build_failure"
+    RESOLUTION_CONFLICT = "resolution_conflict"
+    PACKAGE_UNAVAILABLE = "package_unavailable"
+    MISSING_SYSTEM_DEPENDENCY = "missing_system_dependency"
+    NETWORK_REQUIRED = "network_required"
+    TIME_BOMB = "time_bomb"
+    PERMISSION = "permission"
+    OUT_OF_MEMORY = "out_of_memory"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    NO_TESTS_COLLECTED = "no_tests_collected"
+    UNKNOWN = "unknown"
+    NONE = "none"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One line of a run's own log. `line` counts from 1; `time` is the line's stamp, where it has one."""
+
+    log: str
+    line: int
+    time: str | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Cause:
+    """`subject` is the package or file to blame; `tests` counts the tests that fail for this cause."""
+
+    cause: CauseKind
+    subject: str | None = None
+    evidence: Evidence | None = None
+    tests: int = 0
