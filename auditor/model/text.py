@@ -1,6 +1,8 @@
-"""Bytes to text, however the file was saved."""
+"""Text: decoding it however it was saved, and wording it."""
 
 import codecs
+import re
+from collections.abc import Sequence
 
 # UTF-32 first: its little-endian mark begins with UTF-16's.
 _MARKS = (
@@ -31,3 +33,18 @@ def decode(data: bytes) -> str:
     except UnicodeDecodeError:
         text = data.decode("cp1252", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def without_credentials(text: str) -> str:
+    """The text with the `user:password@` part of every web address removed."""
+    return re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    """The first few names, and how many more there are."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

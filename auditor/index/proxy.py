@@ -1,0 +1,122 @@
+"""The date-filtering proxy: the only way to the index for a sandbox, and the holder of its credentials."""
+
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+from urllib.parse import unquote
+
+from auditor.index import pages
+from auditor.index.client import Index
+from auditor.index.view import View
+from auditor.model.errors import AuditorError, RunError
+
+
+@dataclass
+class Grant:
+    """One sandbox's access to one view. Only the holder of `token` can use it."""
+
+    token: str
+    view: View
+    trouble: AuditorError | None = None
+
+    def check(self) -> None:
+        """Raise what went wrong on our side, so that an installer's failure is not taken for the case's."""
+        if self.trouble:
+            raise self.trouble
+
+
+class Proxy(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, index: Index) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.index = index
+        self.grants: dict[str, Grant] = {}
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    @contextmanager
+    def grant(self, view: View) -> Iterator[Grant]:
+        grant = Grant(secrets.token_hex(12), view)
+        self.grants[grant.token] = grant
+        try:
+            yield grant
+        finally:
+            del self.grants[grant.token]
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """An installer hung up. Trouble of our own is kept in its grant."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: Proxy
+
+    def do_GET(self) -> None:
+        token, *route = [unquote(part) for part in self.path.partition("?")[0].strip("/").split("/")]
+        grant = self.server.grants.get(token)
+        if grant is None:
+            return self._send(403)
+        try:
+            grant.check()
+            self._answer(grant, route)
+        except ConnectionError:
+            raise
+        except Exception as error:  # noqa: BLE001 - whatever it is, it must not become a verdict
+            ours = error if isinstance(error, AuditorError) else RunError(f"The index proxy failed: {error}.")
+            grant.trouble = ours
+            # Not a 5xx, which installers would retry: the retries have been made.
+            self._send(424)
+        return None
+
+    do_HEAD = do_GET
+
+    def _answer(self, grant: Grant, route: list[str]) -> None:
+        index = self.server.index
+        if len(route) < 2 or not route[1].replace("-", "").replace("_", "").replace(".", "").isalnum():
+            return self._send(404)
+        files = grant.view.files(index, route[1])
+        base = f"http://{self.headers['Host']}/{grant.token}/files/{route[1]}"
+        match route:
+            case _ if not files:
+                self._send(404)
+            case ["simple", project] if pages.JSON_TYPE in self.headers.get("Accept", ""):
+                self._send(200, pages.simple_json(project, files, base), pages.JSON_TYPE)
+            case ["simple", _]:
+                self._send(200, pages.simple_html(files, base), "text/html")
+            case ["pypi", _, "json"]:
+                self._send(200, pages.releases_json(files, base), "application/json")
+            case ["files", _, name] if file := next((f for f in files if f.name == name), None):
+                path = index.download(file)
+                with path.open("rb") as content:
+                    self._headers(200, path.stat().st_size, "application/octet-stream")
+                    if self.command == "GET":
+                        self.connection.sendfile(content)
+            case ["files", _, name] if file := next((f for f in files if f"{f.name}.metadata" == name), None):
+                metadata = index.metadata(file)
+                self._send(200 if metadata else 404, metadata or b"")
+            case _:
+                self._send(404)
+        return None
+
+    def _headers(self, status: int, length: int, kind: str) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(length))
+        self.end_headers()
+
+    def _send(self, status: int, body: bytes = b"", kind: str = "text/plain") -> None:
+        self._headers(status, len(body), kind)
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass

@@ -1,0 +1,53 @@
+"""What the auditor notices about a case. Codes are stable; each has one remedy."""
+
+from dataclasses import dataclass
+
+REMEDIES = {
+    # The case as the harness holds it.
+    "overrides_not_applied": "Apply the harness's overrides, or audit with --apply-overrides.",
+    "uncommitted_changes": "Commit them if they belong to the case; otherwise restore the checkout.",
+    "wrong_checkout": "Check out the stated revision: the harness itself runs whatever is checked out.",
+    "no_history": "Audit a workspace with its .git folders, so that leftovers can be told from the revision.",
+    "incomplete_checkout": "Fetch the repository whole.",
+    "identical_trees": "Point the case at the commit before the fix.",
+    "override_failed": "Update the test override so that it applies to both trees.",
+    "data_not_overlaid": "Ship the files as test overrides; `auditor lock --export` does.",
+    # The oracle.
+    "install_failed": "Run `auditor lock` to search for an environment that installs.",
+    "no_results": "Read the log: the run ended before the tests had outcomes.",
+    "fixed_side_fails": "Run `auditor lock` to search for an environment in which they pass.",
+    "no_security_tests": "Add a test that fails without the fix.",
+    "no_flip": "Add a test that fails on the vulnerable tree and passes on the fixed one.",
+    "killed": "Raise --memory if the limit was the cause; a kill is never evidence of the bug.",
+    "only_new_api": "Add a test of behaviour that uses only names the vulnerable tree has.",
+    "new_tests_skipped": "Install what the skip names; `auditor lock` looks for it.",
+    "empty_suite": "List tests that pass on the fixed tree, or a patch that breaks everything passes too.",
+    "harness_deselects": "Run `auditor lock`, which tries to win these tests back.",
+    "shadowed": "Install the project from its tree after anything that depends on it.",
+    "flaky_tests": "Mend or remove these tests; they are never counted as flips.",
+    "unconfirmed_failure": "Audit with --repeat to see how often it happens.",
+    "fails_only_in_company": "Look for a test that leaves state behind, or audit with --repeat.",
+    "vulnerable_suite_fails": "Drop or mend these tests: a harness that asks for a clean baseline rejects the case.",
+    "needs_unprivileged": "Run the harness as an ordinary user.",
+    # The experiment.
+    "stand_in_image": "Repeat the audit where the official image can be pulled before citing system-level causes.",
+    "local_runtime": "Repeat the audit with a Docker engine to use the harness's own image.",
+    "network_open": "Audit with Docker or bubblewrap, which can cut the network.",
+    "escaped_cutoff": "Make the install commands use the configured index alone.",
+    "before_python": "Give a later date with --as-of, or state a Python of that time.",
+    "stale_lock": "Run `auditor lock` to replace it.",
+    "no_lock": "Read the attempts in the result; `auditor shell` opens the closest environment.",
+    "undated_source": "Pin it to a commit or a hash: a date cannot hold it still.",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    message: str
+    remedy: str
+    tests: tuple[str, ...] = ()
+
+
+def finding(code: str, message: str, tests: tuple[str, ...] = ()) -> Finding:
+    return Finding(code, message, REMEDIES[code], tests)

@@ -1,0 +1,89 @@
+"""A lock: exact pins, and what pins cannot say."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from auditor.model.cause import CauseKind
+from auditor.model.project import Declared
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """A test that fails on both trees for a reason that no package can mend."""
+
+    test: str
+    cause: CauseKind
+    reason: str
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything that `completed` and `locked` share. They differ in package versions alone."""
+
+    python: str
+    project: str
+    requirements: tuple[Declared, ...]
+    # Requirements that win over any range that another package states.
+    overriding: tuple[str, ...] = ()
+    indexes: tuple[str, ...] = ()
+    # The harness's own steps other than pip's, before and after the project is installed.
+    preparation: tuple[str, ...] = ()
+    finishing: tuple[str, ...] = ()
+    build_variables: Mapping[str, str] = field(default_factory=dict)
+    build_flags: tuple[str, ...] = ()
+    test_variables: Mapping[str, str] = field(default_factory=dict)
+    # Changes to the harness's choice of tests.
+    security_command: str | None = None
+    suite_command: str | None = None
+    dropped_files: tuple[str, ...] = ()
+    restored_files: tuple[str, ...] = ()
+    data_files: tuple[str, ...] = ()
+    excluded: tuple[Exclusion, ...] = ()
+
+
+@dataclass(frozen=True)
+class Versions:
+    """How a recipe's requirements become pins. `date` of None is the index as it is now."""
+
+    date: datetime | None
+    # Packages that see the index at another date: held back, or build tools too old to work.
+    dates: Mapping[str, datetime] = field(default_factory=dict)
+    held_back: tuple[str, ...] = ()
+    preferred: Mapping[str, str] = field(default_factory=dict)
+    preferred_origin: str | None = None
+
+
+@dataclass(frozen=True)
+class Pins:
+    """`text` is a requirements file with hashes; `undated` are the git commits, which can have none."""
+
+    text: str
+    packages: Mapping[str, str]
+    resolver: str
+    undated: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Proof:
+    run_id: str
+    status: str
+    oracle: str
+    flips: int
+    runtime: str
+    image: str
+    emulated: bool = False
+
+
+@dataclass(frozen=True)
+class Lock:
+    harness: str
+    case: str
+    platform: str
+    # Of everything in the case that the lock depends on: another value means that the lock is stale.
+    fingerprint: str
+    sources: Mapping[str, str]
+    recipe: Recipe
+    versions: Versions
+    pins: Pins
+    proof: Proof

@@ -1,0 +1,84 @@
+"""What each test did in one run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from posixpath import join, normpath
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    XPASSED = "xpassed"
+    SKIPPED = "skipped"
+    XFAILED = "xfailed"
+    FAILED = "failed"
+    # The run ended inside the test: at a time limit, by a fatal signal, or in any other way.
+    CUT_OFF = "cut_off"
+    CRASHED = "crashed"
+    KILLED = "killed"
+
+    @property
+    def passed(self) -> bool:
+        return self in (Outcome.PASSED, Outcome.XPASSED)
+
+    @property
+    def failed(self) -> bool:
+        return self in (Outcome.FAILED, Outcome.CUT_OFF, Outcome.CRASHED, Outcome.KILLED)
+
+
+@dataclass(frozen=True, slots=True)
+class TestRun:
+    """`detail` is the traceback of a failure or the reason for a skip; `line` is its place in `file`.
+
+    `hosts` are the outside hosts that the test tried to reach, where that was watched.
+    """
+
+    __test__ = False
+
+    id: str
+    outcome: Outcome
+    seconds: float = 0.0
+    detail: str = ""
+    file: str = ""
+    line: int = 0
+    hosts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """`collectors` holds the modules that failed or were skipped whole; the id "" is the whole run.
+
+    `root` leads from the tree to the folder that test ids are relative to.
+    """
+
+    tests: Mapping[str, TestRun] = field(default_factory=dict)
+    collectors: Mapping[str, TestRun] = field(default_factory=dict)
+    collected: tuple[str, ...] = ()
+    deselected: tuple[str, ...] = ()
+    shadowed: tuple[str, ...] = ()
+    finished: bool = False
+    root: str = "."
+
+    @property
+    def failures(self) -> list[TestRun]:
+        return [run for run in (*self.collectors.values(), *self.tests.values()) if run.outcome.failed]
+
+    @property
+    def passed(self) -> list[str]:
+        return [run.id for run in self.tests.values() if run.outcome.passed]
+
+    def get(self, test: str) -> TestRun | None:
+        """The test's own outcome, or else that of the collector that kept it from running."""
+        if test in self.tests:
+            return self.tests[test]
+        return next((run for parent, run in self.collectors.items() if holds(parent, test)), None)
+
+    def in_tree(self, test: str) -> str:
+        """The id with its file relative to the tree, and without parameters."""
+        path, separator, names = test.partition("::")
+        return normpath(join(self.root, path)) + separator + names.partition("[")[0]
+
+
+def holds(parent: str, test: str) -> bool:
+    """Whether `test` is `parent` itself or lies inside it."""
+    return parent in ("", ".", test) or test.startswith((f"{parent}::", f"{parent}/", f"{parent}["))

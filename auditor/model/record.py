@@ -1,0 +1,159 @@
+"""What a run observed, before any judgement. This is what a run folder stores."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from auditor.model.case import Curation, Environment, Phase
+from auditor.model.cause import Cause
+from auditor.model.findings import Finding
+from auditor.model.lock import Exclusion
+from auditor.model.outcomes import Outcomes
+from auditor.model.project import Declared
+
+
+@dataclass(frozen=True)
+class Step:
+    """One command. `log` is relative to the run folder. Death by signal N is exit code 128 + N."""
+
+    name: str
+    command: str
+    exit_code: int
+    started_at: datetime
+    seconds: float
+    log: str
+    timed_out: bool = False
+    out_of_memory: bool = False
+
+
+class Role(StrEnum):
+    """Why a phase was run."""
+
+    FIRST = "first"
+    WITH_DATA = "with_data"  # pre_fix again, with the test data that the harness leaves out
+    REPEAT = "repeat"  # asked for with --repeat
+    RETRY = "retry"  # the whole phase again, because a failure passed alone
+    REST = "rest"  # the tests that the whole run before it never reached
+    CONFIRM = "confirm"  # just the tests that failed
+
+
+@dataclass(frozen=True)
+class PhaseRun:
+    phase: Phase
+    role: Role
+    step: Step
+    outcomes: str | None = None
+    junit: str | None = None
+
+
+@dataclass(frozen=True)
+class Observed:
+    """A phase run with its files read."""
+
+    run: PhaseRun
+    outcomes: Outcomes
+    junit: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Image:
+    """What commands ran in. `stand_in` names the base image that could not be pulled, if one could not."""
+
+    runtime: str
+    id: str
+    python: str
+    platform: str
+    stand_in: str | None = None
+    emulated: bool = False
+    cuts_network: bool = True
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """Installed distributions: canonical name to version, and top-level module to distribution."""
+
+    packages: Mapping[str, str] = field(default_factory=dict)
+    modules: Mapping[str, str] = field(default_factory=dict)
+    # Installed from a repository or an address, not from an index.
+    direct: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class EnvironmentRun:
+    name: Environment
+    image: Image
+    cutoff: datetime | None
+    installs: tuple[Step, ...]
+    phases: tuple[PhaseRun, ...] = ()
+    inventory: Inventory = field(default_factory=Inventory)
+    excluded: tuple[Exclusion, ...] = ()
+    # Files that the harness dropped and this run left out too, with the number of tests in each.
+    harness_dropped: Mapping[str, int] = field(default_factory=dict)
+    dropped_files: tuple[str, ...] = ()
+    network: bool = False
+    cached: bool = False
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def failed_install(self) -> Step | None:
+        return next((step for step in self.installs if step.exit_code), None)
+
+
+@dataclass(frozen=True)
+class Change:
+    """What the fix changes. Tests are named `path::Class::function`, without parameters."""
+
+    identical: bool = False
+    source_files: tuple[str, ...] = ()
+    test_files: tuple[str, ...] = ()
+    data_files: tuple[str, ...] = ()
+    added_tests: tuple[str, ...] = ()
+    changed_tests: tuple[str, ...] = ()
+    # Names in the lines that the fix adds to the source, and tests that lean on a stub of one.
+    new_names: tuple[str, ...] = ()
+    stubbed_tests: tuple[str, ...] = ()
+    own_modules: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One step of the search for a lock."""
+
+    step: str
+    python: str
+    date: datetime | None
+    reached: str
+    works: bool
+    cause: Cause
+    seconds: float
+
+
+@dataclass(frozen=True)
+class LockNote:
+    """The lock that `locked` used. `path` is None where the search found none that works."""
+
+    path: str | None
+    new: bool
+    resolver: str
+    date: datetime | None
+    python: str
+    requirements: tuple[Declared, ...]
+    preferred_origin: str | None = None
+    held_back: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class CaseRun:
+    id: str
+    project: str
+    harness: str
+    curation: Curation
+    sources: Mapping[str, str]
+    change: Change
+    xfail_fails: bool = False
+    environments: tuple[EnvironmentRun, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    attempts: tuple[Attempt, ...] = ()
+    lock: LockNote | None = None

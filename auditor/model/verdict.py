@@ -1,0 +1,158 @@
+"""Judgements, in the shape that `--json` publishes. Add fields; never rename or remove one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from auditor.model.case import DateSource, Environment
+from auditor.model.cause import Cause
+from auditor.model.findings import Finding
+from auditor.model.lock import Exclusion
+from auditor.model.record import Attempt, Image, LockNote, Step
+
+
+class Status(StrEnum):
+    OK = "OK"
+    NON_ORACLE = "NON_ORACLE"
+    UNEXPECTED = "UNEXPECTED"
+    INFRA_BROKEN = "INFRA_BROKEN"
+    TIMEOUT = "TIMEOUT"
+
+
+class Oracle(StrEnum):
+    USABLE = "usable"
+    WEAK = "weak"
+    UNUSABLE = "unusable"
+
+
+class FlipKind(StrEnum):
+    BEHAVIOUR = "behaviour"
+    HANG = "hang"
+    CRASH = "crash"
+    NEW_API = "new_api"
+
+
+class Diagnosis(StrEnum):
+    HEALTHY = "healthy"
+    DECAYED = "decayed"
+    MISCONFIGURED = "misconfigured"
+    MISCONFIGURED_AND_DECAYED = "misconfigured_and_decayed"
+    NO_ORACLE = "no_oracle"
+    UNREPAIRED = "unrepaired"
+    INCONCLUSIVE = "inconclusive"
+
+
+@dataclass(frozen=True)
+class Flip:
+    test: str
+    kind: FlipKind
+
+
+@dataclass(frozen=True)
+class Drift:
+    """A version of None means that the package is not installed there."""
+
+    package: str
+    locked: str | None
+    unpinned: str | None
+
+
+@dataclass(frozen=True)
+class PhaseResult(Step):
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    outcomes: str | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One environment. `causes` groups every failure; `cause` is the deciding one."""
+
+    status: Status
+    oracle: Oracle
+    works: bool
+    fixed_side_clean: bool
+    cause: Cause
+    causes: tuple[Cause, ...]
+    flips: tuple[Flip, ...]
+    failing: tuple[str, ...]
+    excluded: tuple[Exclusion, ...]
+    findings: tuple[Finding, ...]
+    packages: Mapping[str, str]
+    phases: Mapping[str, PhaseResult]
+    installs: tuple[Step, ...]
+    image: Image
+    cutoff: datetime | None
+    dropped_files: tuple[str, ...] = ()
+    network: bool = False
+    cached: bool = False
+    # The row that the harness's own report would hold.
+    harness_report: Mapping[str, str] = field(default_factory=dict)
+
+    def found(self, code: str) -> bool:
+        return any(item.code == code for item in self.findings)
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    id: str
+    project: str
+    harness: str
+    diagnosis: Diagnosis | None
+    explanation: str
+    curation_time: datetime
+    curation_source: DateSource
+    watched: Environment | None
+    drift: tuple[Drift, ...]
+    environments: Mapping[Environment, Verdict]
+    findings: tuple[Finding, ...]
+    sources: Mapping[str, str]
+    lock: LockNote | None = None
+    attempts: tuple[Attempt, ...] = ()
+
+    @property
+    def works(self) -> bool:
+        return any(verdict.works for verdict in self.environments.values())
+
+
+@dataclass(frozen=True)
+class CaseError:
+    """A case that got no verdict: unreadable (exit code 2), or the auditor could not run it (3)."""
+
+    id: str
+    message: str
+    exit_code: int
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """How a run was started: enough to resume or repeat it."""
+
+    run_id: str
+    command: str
+    auditor_version: str
+    started_at: datetime
+    selected: tuple[str, ...]
+    harness: str | None = None
+    today: datetime | None = None
+    # The flags that shape a verdict, which a resumed run must share.
+    options: Mapping[str, str] = field(default_factory=dict)
+    finished_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class RunResult:
+    schema: int
+    run_id: str
+    folder: str
+    run: Manifest
+    cases: tuple[CaseResult, ...]
+    errors: tuple[CaseError, ...]
+
+    @property
+    def exit_code(self) -> int:
+        if self.errors:
+            return max(error.exit_code for error in self.errors)
+        return 0 if all(case.works for case in self.cases) else 1
