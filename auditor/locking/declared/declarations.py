@@ -1,0 +1,55 @@
+"""The result of discovery, and which of its requirements provides a module."""
+
+import re
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from auditor.judging.distributions import known_distribution, known_modules
+from auditor.model.project import Declared
+
+_BUILD_FLAVOUR = re.compile(r"-(binary|headless|simd|cpu|nightly)$")
+_DECORATION = re.compile(r"^(python-|py-?)|-?(python|py)$")
+
+
+@dataclass(frozen=True)
+class Declarations:
+    """`chosen` serves the tests; `spare` is all else that is declared, best source first."""
+
+    chosen: tuple[Declared, ...] = ()
+    spare: tuple[Declared, ...] = ()
+    preferred: Mapping[str, str] = field(default_factory=dict)
+    preferred_origin: str | None = None
+    variables: Mapping[str, str] = field(default_factory=dict)
+    indexes: tuple[str, ...] = ()
+    pythons: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def provides(distribution: str, module: str) -> bool:
+    """Whether a distribution that a project declares is, going by names, the home of a module."""
+    name = _BUILD_FLAVOUR.sub("", canonicalize_name(distribution))
+    parts = module.split(".")
+    spellings = {canonicalize_name("-".join(parts[: length + 1])) for length in range(len(parts))}
+    if name in spellings:
+        return True
+    if known := known_distribution(module):
+        return name == _BUILD_FLAVOUR.sub("", canonicalize_name(known))
+    if parts[0] in sys.stdlib_module_names or known_modules(name):
+        return False
+    return _DECORATION.sub("", name) in spellings or name.replace("-", "") == parts[0].lower()
+
+
+def provider_of(declarations: Declarations, name: str) -> Declared | None:
+    """The declared requirement behind a missing module or distribution, else one from the table."""
+    everything = (*declarations.chosen, *declarations.spare)
+    named = [(canonicalize_name(Requirement(each.requirement).name), each) for each in everything]
+    found = [each for distribution, each in named if distribution == canonicalize_name(name)]
+    found += [each for distribution, each in named if provides(distribution, name)]
+    if found:
+        return found[0]
+    known = known_distribution(name) or next(map(known_distribution, known_modules(name)), None)
+    return Declared(known, f"the table of well-known distributions, for {name}", True) if known else None

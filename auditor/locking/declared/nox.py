@@ -1,0 +1,92 @@
+"""What nox sessions install, as far as noxfile.py spells it out."""
+
+import ast
+
+from auditor.locking.declared.commands import add_command
+from auditor.locking.declared.groups import add_group
+from auditor.locking.declared.literals import UNKNOWN, Scope, apply, called_name, statements_of, value_of
+from auditor.locking.declared.requirements_file import add_arguments
+from auditor.locking.declared.roles import Role, is_plain, is_unusual, role_of
+from auditor.locking.declared.source import Place, Project, Source
+
+
+def nox_sources(project: Project) -> list[Source]:
+    module = project.reader.script("noxfile.py")
+    functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
+    scope: Scope = {}
+    for statement, _ in statements_of(module.body):
+        apply(statement, scope)
+    sources = []
+    for name, function in functions.items():
+        if "session" in map(called_name, function.decorator_list):
+            role = Role.TOOLING if role_of(name) is Role.TOOLING else Role.TEST
+            sources.append(source := Source(project, name))
+            local = scope | _parameters(function, scope)
+            _follow(source, function, functions, local, Place(f"noxfile.py {name}", role=role))
+    return sorted(
+        sources, key=lambda each: (is_unusual(each.label), role_of(each.label), not is_plain(each.label))
+    )
+
+
+def _parameters(function: ast.FunctionDef, scope: Scope, call: ast.Call | None = None) -> Scope:
+    """Defaults, then the last value of each `parametrize`, then what a call passes."""
+    arguments = function.args
+    names = [argument.arg for argument in arguments.args]
+    given: list[tuple[str, ast.expr | None]] = [(name, None) for name in names]
+    given += zip(reversed(names), reversed(arguments.defaults), strict=False)
+    given += zip((argument.arg for argument in arguments.kwonlyargs), arguments.kw_defaults, strict=True)
+    if call:
+        given += zip(names, call.args, strict=False)
+        given += [(keyword.arg, keyword.value) for keyword in call.keywords if keyword.arg]
+    bound = {name: value_of(value, scope) for name, value in given}
+    for decorator in function.decorator_list:
+        if isinstance(decorator, ast.Call) and called_name(decorator) == "parametrize":
+            match [value_of(argument, scope) for argument in decorator.args]:
+                case [str(name), [*_, last]]:
+                    bound[name] = last
+    return bound
+
+
+def _follow(
+    source: Source,
+    function: ast.FunctionDef,
+    functions: dict[str, ast.FunctionDef],
+    scope: Scope,
+    place: Place,
+) -> None:
+    if not source.first_visit(f"function {function.name}", place):
+        return
+    others = {name: each for name, each in functions.items() if each is not function and len(functions) < 200}
+    for statement, test in statements_of(function.body):
+        if test is not None and not _may_hold(test, scope):
+            continue
+        apply(statement, scope)
+        for call in ast.walk(statement):
+            if not isinstance(call, ast.Call):
+                continue
+            name, words = called_name(call), _words(call, scope)
+            if isinstance(call.func, ast.Name) and name in others:
+                _follow(source, others[name], others, scope | _parameters(others[name], scope, call), place)
+            elif name == "dependency_groups":
+                for group in words[1:]:
+                    add_group(source, group, place)
+            elif name == "install" and test is None:
+                add_arguments(source, words, place)
+            elif name == "install":
+                # Under a condition that cannot be judged it is offered, but not chosen.
+                sure = value_of(test, scope) != UNKNOWN
+                add_arguments(source, words, place if sure else Place(place.origin, role=Role.TOOLING))
+            elif name in ("run", "run_always", "run_install"):
+                add_command(source, words, place)
+
+
+def _may_hold(test: ast.expr, scope: Scope) -> bool:
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        value = value_of(test.operand, scope)
+        return value == UNKNOWN or not value
+    return bool(value_of(test, scope))
+
+
+def _words(call: ast.Call, scope: Scope) -> list[str]:
+    values = value_of(ast.List(call.args), scope)
+    return [each if isinstance(each, str) else UNKNOWN for each in values] if isinstance(values, list) else []

@@ -1,0 +1,129 @@
+"""One requirement: mending its text, judging its marker, and comparing version ranges."""
+
+import re
+from urllib.parse import unquote
+
+from packaging.markers import Marker
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import InvalidVersion, Version
+
+_URL = re.compile(r"(?:(?:git|hg|svn|bzr)\+[a-z]+|https?|git)://\S+")
+_EGG = re.compile(r"[#&]egg=([A-Za-z0-9._-]+?)(?:-\d[\w.]*|==[\w.]+)?(\[[^\]]*\])?(?=&|$)")
+
+
+def parse_requirement(text: str) -> Requirement | None:
+    """A PEP 508 requirement, from that or from the forms that older installers took."""
+    text = text.strip()
+    if url := _URL.match(text):
+        text = _named_url(url[0]) + " " + text[url.end() :]
+    for attempt in (text, _mended(text)):
+        try:
+            return Requirement(attempt)
+        except (InvalidRequirement, InvalidSpecifier, RecursionError, SyntaxError):
+            continue
+    return None
+
+
+def _named_url(url: str) -> str:
+    """Only `#egg=` or a wheel's file name says what a URL holds: a repository's name is no proof."""
+    if url.startswith("git://"):
+        url = f"git+{url}"
+    if egg := _EGG.search(url):
+        rest = url[egg.end() :]
+        rest = f"#{rest[1:]}" if rest and egg[0].startswith("#") else rest
+        return f"{egg[1]}{egg[2] or ''} @ {url[: egg.start()]}{rest}"
+    wheel = re.search(r"/([\w.]+)-[^/]+\.whl(#|$)", unquote(url))
+    return f"{wheel[1]} @ {url}" if wheel else url
+
+
+def _mended(text: str) -> str:
+    head, semicolon, marker = text.partition(";")
+    if "@" not in head:
+        head = re.sub(r"([<>]=?|~=)\s*([\d.]+?)\.?\*", r"\1\2", head)
+        head = re.sub(r"~=\s*(\d+)(?![\d.])", r">=\1", head)
+        head = re.sub(r"(?<![=<>!~])=(?!=)", "==", head.replace("=>", ">=").replace("=<", "<="))
+        head = re.sub(r"(?<=[\d*])\s*(?=[<>]|[=!~]=)(?<=[\d* ])", "\0", head)
+        # A comma belongs between two clauses, but not after a name that ends in a digit.
+        name, operator, clauses = re.split(r"([<>]|[=!~]=|$)", head, maxsplit=1)
+        head = name.replace("\0", "") + operator + clauses.replace("\0", ",").strip(", ")
+    return f"{head} {semicolon}{marker}"
+
+
+def minor_of(python: str) -> str:
+    return ".".join(python.split(".")[:2])
+
+
+def _full_version(python: str) -> str:
+    # Without a patch number assume a late one, which is what installers supply.
+    return python if python.count(".") > 1 else f"{python}.99"
+
+
+def holds(marker: Marker | str | None, python: str, extra: str = "") -> bool:
+    """Whether a marker is true of this CPython on x86-64 Linux. One that cannot be judged is."""
+    environment = {
+        "extra": extra,
+        "implementation_name": "cpython",
+        "implementation_version": _full_version(python),
+        "os_name": "posix",
+        "platform_machine": "x86_64",
+        "platform_python_implementation": "CPython",
+        "platform_release": "6.0.0",
+        "platform_system": "Linux",
+        "platform_version": "",
+        "python_full_version": _full_version(python),
+        "python_version": minor_of(python),
+        "sys_platform": "linux",
+    }
+    try:
+        return not marker or (Marker(marker) if isinstance(marker, str) else marker).evaluate(environment)
+    except (ValueError, KeyError, RecursionError, SyntaxError):
+        return True
+
+
+def admits(specifier: str, python: str) -> bool:
+    """Whether a range of Pythons has room for this one. One that cannot be read does."""
+    try:
+        wanted = SpecifierSet(f"=={python}" if python.count(".") > 1 else f"=={python}.*")
+        return overlap(SpecifierSet(specifier), wanted)
+    except InvalidSpecifier:
+        return True
+
+
+def overlap(first: SpecifierSet, second: SpecifierSet) -> bool:
+    """Whether some version could satisfy both: if so, one at or just above a bound does."""
+    both = first & second
+    probes = [Version("0")]
+    for clause in both:
+        if bound := version_of(clause.version.removesuffix(".*")):
+            probes += [bound, Version(f"{bound.base_version}.0.0.1"), Version(f"{bound.base_version}.999")]
+    return any(both.contains(probe, prereleases=True) for probe in probes)
+
+
+def version_of(text: str) -> Version | None:
+    try:
+        return Version(text)
+    except (InvalidVersion, ValueError):
+        return None
+
+
+def pinned_version(requirement: Requirement) -> str | None:
+    exact = [clause.version for clause in requirement.specifier if clause.operator in ("==", "===")]
+    return exact[0] if exact and version_of(exact[0]) else None
+
+
+def with_marker(line: str, marker: str) -> str:
+    """A requirement that applies only where a further marker holds as well."""
+    requirement = parse_requirement(line)
+    if requirement is None or not marker:
+        return str(requirement or line)
+    own, requirement.marker = requirement.marker, None
+    return f"{requirement} ; ({own}) and {marker}" if own else f"{requirement} ; {marker}"
+
+
+def git_reference(name: str, url: str, revision: str = "", subdirectory: str = "") -> str:
+    url = url.removeprefix("git+")
+    if "://" not in url:
+        url = "ssh://" + url.replace(":", "/", 1)
+    suffix = (f"@{revision}" if revision else "") + (f"#subdirectory={subdirectory}" if subdirectory else "")
+    return f"{name} @ git+{url}{suffix}"
