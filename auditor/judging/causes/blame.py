@@ -1,0 +1,169 @@
+"""Conditions and subjects for the rules that read exceptions."""
+
+import re
+
+from auditor.judging.causes import origins, pythons
+from auditor.judging.causes.plugins import plugin_providing
+from auditor.judging.causes.rule import Condition, Hit
+
+_SERVICES = {
+    "1433": "mssql",
+    "2181": "zookeeper",
+    "3306": "mysql",
+    "4222": "nats",
+    "5432": "postgresql",
+    "5672": "rabbitmq",
+    "5984": "couchdb",
+    "6379": "redis",
+    "7687": "neo4j",
+    "9042": "cassandra",
+    "9092": "kafka",
+    "9200": "elasticsearch",
+    "11211": "memcached",
+    "27017": "mongodb",
+}
+_PORT = re.compile(r"(?:port[ =]{1,3}|[\w\]]:|', |PGSQL\.)(\d{4,5})\b")
+_LOOPBACK = re.compile(r"localhost|127\.0\.0\.1|::1\b|0\.0\.0\.0|PGSQL")
+_NAMESPACES = frozenset({"azure", "backports", "google", "jaraco", "ruamel", "sphinxcontrib", "zope"})
+
+
+def test_file(hit: Hit) -> str | None:
+    return origins.file_under_test(hit.failure)
+
+
+def named_file(hit: Hit) -> str:
+    return origins.relative(hit.failure, hit.named)
+
+
+def denied_path(hit: Hit) -> str | None:
+    """Which file of an environment was refused first is chance: the environment is to blame."""
+    folder, installed, _ = named_file(hit).partition("site-packages")
+    return folder + installed or None
+
+
+def ran_as_root(hit: Hit) -> bool:
+    return "pytest-of-root" in hit.raised.arguments
+
+
+def named_distribution(hit: Hit) -> str:
+    return origins.distribution(hit.failure, hit.named)
+
+
+def raising_distribution(hit: Hit) -> str | None:
+    package = origins.raising_package(hit.failure, hit.raised)
+    return origins.distribution(hit.failure, package) if package else None
+
+
+def raised_in_dependency(hit: Hit) -> bool:
+    return raising_distribution(hit) is not None
+
+
+def raised_in_subprocess(hit: Hit) -> bool:
+    return any(frame.path.endswith("/subprocess.py") for frame in hit.raised.frames[-1:])
+
+
+def is_own(hit: Hit) -> bool:
+    return origins.is_own(hit.failure, hit.named)
+
+
+def is_dependency(hit: Hit) -> bool:
+    return origins.is_dependency(hit.failure, hit.named)
+
+
+def is_foreign(hit: Hit) -> bool:
+    """Whether a missing module could be a dependency. A private one is usually an unbuilt extension."""
+    private = hit.named.startswith("_") and not is_dependency(hit)
+    return not (private or is_own(hit) or pythons.is_standard_module(hit.named))
+
+
+def is_in_namespace(hit: Hit) -> bool:
+    return hit.named.partition(".")[0] in _NAMESPACES and hit.named.count(".") == 1
+
+
+def not_own(package: str) -> Condition:
+    return lambda hit: package not in hit.failure.context.own_modules
+
+
+def is_installed_elsewhere(hit: Hit) -> bool:
+    """Whether the message puts the module, group `module`, in an installed package that is not the project."""
+    return origins.package_at(hit.match["path"]) is not None and not origins.is_own(
+        hit.failure, hit.match["module"]
+    )
+
+
+def module(hit: Hit) -> str:
+    return hit.match["module"]
+
+
+def module_distribution(hit: Hit) -> str:
+    return origins.distribution(hit.failure, hit.match["module"])
+
+
+def module_is_dependency(hit: Hit) -> bool:
+    """For a message with no path, or that of a namespace package."""
+    return origins.is_dependency(hit.failure, hit.match["module"])
+
+
+def python_lacks(hit: Hit) -> bool:
+    """For a pattern with the group `module`, and perhaps `name`."""
+    groups = hit.match.groupdict()
+    name = ".".join(filter(None, (groups["module"], groups.get("name"))))
+    own = groups["module"].partition(".")[0] in hit.failure.context.own_modules
+    return not own and pythons.lacks(origins.python_of(hit.failure), name)
+
+
+def module_added_later(hit: Hit) -> str | None:
+    return pythons.module_once_adding(origins.python_of(hit.failure), hit.named)
+
+
+def before(major: int, minor: int) -> Condition:
+    """Holds on an older Python, and on one that the log does not show."""
+    return lambda hit: (origins.python_of(hit.failure) or (0, 0)) < (major, minor)
+
+
+def since(major: int, minor: int) -> Condition:
+    """Holds only on a Python that is known to be this one or later."""
+    return lambda hit: (origins.python_of(hit.failure) or (0, 0)) >= (major, minor)
+
+
+def python_lacks_syntax(hit: Hit) -> bool:
+    return pythons.lacks_syntax(origins.python_of(hit.failure), hit.raised.code)
+
+
+def unparsed_dependency(hit: Hit) -> bool:
+    """A released file parses on some Python. A SyntaxError's own place has no function."""
+    return raised_in_dependency(hit) and bool(hit.raised.code) and not hit.raised.frames[-1].function
+
+
+def unparsed(hit: Hit) -> str | None:
+    files = (origins.relative(hit.failure, frame.path) for frame in hit.raised.frames[-1:])
+    return raising_distribution(hit) or next(files, None)
+
+
+def service(hit: Hit) -> str | None:
+    """The server that usually listens where the connection was refused."""
+    text = "\n".join(f"{raised.message}\n{raised.arguments}" for raised in hit.failure.chain)
+    known = (_SERVICES[port] for port in _PORT.findall(text) if port in _SERVICES)
+    return next(known, None) if _LOOPBACK.search(text) else None
+
+
+def is_remote(hit: Hit) -> bool:
+    return not _LOOPBACK.search(hit.named)
+
+
+def plugin(hit: Hit) -> str | None:
+    return plugin_providing(*hit.named.split())
+
+
+def marks_plugin(hit: Hit) -> str | None:
+    return plugin_providing(f"@{hit.named}")
+
+
+def plugin_is_installed(hit: Hit) -> bool:
+    name = plugin(hit) or ""
+    installed = hit.failure.context.distributions.values()
+    return name.removeprefix("pytest-") in hit.failure.plugins or name in installed
+
+
+def unittest_found_nothing(hit: Hit) -> bool:
+    return "loader._FailedTest" in (hit.failure.test or "") and not hit.raised.frames

@@ -1,0 +1,77 @@
+"""What the readers hand to the rules: one failure, and what is known around it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from auditor.judging.causes.lines import Line
+
+# Tools fail in prose. It is held as an exception of one of these types, so that one table serves for all.
+PYTEST = "<pytest>"
+INSTALLER = "<installer>"
+SHELL = "<shell>"
+DUMP = "<dump>"
+EXIT = "<exit>"
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the caller knows of the environment. `distributions` maps top-level modules to their owners."""
+
+    own_modules: frozenset[str] = frozenset()
+    distributions: Mapping[str, str] = field(default_factory=dict)
+    python: str | None = None
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`function` is empty where the traceback's style does not show it."""
+
+    path: str
+    function: str
+
+
+class Link(Enum):
+    """How an exception bears on the failure: it ended it, was raised `from`, or was being handled."""
+
+    ENDED = auto()
+    CAUSE = auto()
+    CONTEXT = auto()
+
+
+@dataclass(frozen=True)
+class Raised:
+    """One exception: its type as printed, and its frames with the innermost last.
+
+    `lines` has the log's line for each line of `message`. `code` is the text that a SyntaxError points at,
+    and `arguments` the function arguments that pytest printed with the frames.
+    """
+
+    type: str
+    message: str
+    frames: tuple[Frame, ...]
+    link: Link = field(default=Link.ENDED, compare=False)
+    lines: tuple[Line, ...] = field(default=(), compare=False, repr=False)
+    code: str = field(default="", compare=False, repr=False)
+    arguments: str = field(default="", compare=False, repr=False)
+
+    @property
+    def name(self) -> str:
+        """The type without its module."""
+        return self.type.rpartition(".")[2]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """`root` and `plugins` are from pytest's header; `test` is a test's id or file."""
+
+    chain: tuple[Raised, ...]
+    context: Context
+    test: str | None = None
+    root: str | None = None
+    plugins: tuple[str, ...] = ()
+
+
+def prose(speaker: str, lines: Sequence[Line], frames: tuple[Frame, ...] = ()) -> Raised:
+    """A tool's own words, in the shape of an exception."""
+    return Raised(speaker, "\n".join(line.text for line in lines), frames, lines=tuple(lines))

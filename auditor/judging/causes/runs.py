@@ -1,0 +1,151 @@
+"""Finds the last run in a log, and weighs its report, its last words and its exit code."""
+
+import re
+
+from auditor.judging.causes.endings import Topic
+from auditor.judging.causes.failure import EXIT, Context, Raised, prose
+from auditor.judging.causes.lines import Line
+from auditor.judging.causes.matching import cause_of, evidence
+from auditor.judging.causes.sessions import Session
+from auditor.model.cause import Cause, CauseKind
+
+DEEPEST_QUOTE = 4
+
+_COMMAND = re.compile(r"\[auditor\] \$ ")
+_EXIT = re.compile(r"\[auditor\] exit (-?\d{1,10})|\[exit (-?\d{1,10})\]")
+_LIMIT = re.compile(r"\[auditor\] (?:time limit of .* |memory limit )reached|\[TIMEOUT after .*\]")
+_HALTS = (CauseKind.TIMEOUT, CauseKind.CRASH, CauseKind.OUT_OF_MEMORY)
+_CLEAN = (Cause(CauseKind.NONE),)
+
+
+class LastRun:
+    """Feed it a whole log. Whatever shows that a new run has begun makes it forget the earlier one."""
+
+    def __init__(self, log: str, context: Context) -> None:
+        self._log, self._context = log, context
+        self._restart(framed=False)
+
+    def _restart(self, *, framed: bool) -> None:
+        # Sessions above the first are quoted in the captured output of the one below.
+        self._sessions = [Session(self._log, self._context)]
+        self._quoted: Session | None = None
+        self._framed = framed
+        self._prompted = False
+        self._exit: tuple[int, Line] | None = None
+        self._limit: Line | None = None
+        self._last: Line | None = None
+
+    def feed(self, line: Line) -> None:
+        if not (line.text.startswith(("[", "$ ", "STD")) and self._is_frame(line)):
+            self._prompted = False
+            if line.text:
+                self._last = line
+                self._choose_session(line)
+            self._sessions[-1].feed(line)
+
+    def _is_frame(self, line: Line) -> bool:
+        """Reads the lines that the auditor and Vul4Py put around a command's output."""
+        text = line.text
+        quoting = self._sessions[0].in_report
+        if _COMMAND.match(text):
+            self._restart(framed=True)
+        elif text.startswith("$ "):
+            if not quoting:
+                self._restart(framed=False)
+            self._prompted = True
+        elif (exited := _EXIT.fullmatch(text)) or _LIMIT.fullmatch(text):
+            if not text.startswith("[auditor]"):
+                if quoting and not self._prompted:
+                    return False
+                if self._last:
+                    self._restart(framed=True)
+            self._framed = True
+            if exited:
+                self._exit = int(exited[1] or exited[2]), line
+            else:
+                self._limit = line
+        else:
+            return text in ("STDOUT:", "STDERR:")
+        return True
+
+    def _choose_session(self, line: Line) -> None:
+        sessions = self._sessions
+        if len(sessions) > 1 and sessions[-1].totals:
+            self._quoted = sessions.pop()
+        if sessions[-1].is_quoting(line.text) and len(sessions) < DEEPEST_QUOTE:
+            sessions.append(Session(self._log, self._context))
+        elif sessions[-1].is_over_at(line):
+            sessions[-1], self._quoted = Session(self._log, self._context), None
+
+    def causes(self, exit_code: int | None) -> tuple[Cause, ...]:
+        if exit_code is None and self._exit:
+            exit_code = self._exit[0]
+        # A report that never resumed was cut off, and what it seemed to quote was the next run.
+        session = self._sessions[-1]
+        if self._quoted and not session.totals:
+            session = self._quoted
+        session.flush()
+        halt = self._halt(session, exit_code)
+        if halt:
+            return (halt, *(session.tally.causes() if self._framed or not session.totals else ()))
+        return self._reported(session, exit_code) or self._unreported(session, exit_code)
+
+    def _halt(self, session: Session, exit_code: int | None) -> Cause | None:
+        """What stopped the process from outside, or killed it from within."""
+        if exit_code == 0:
+            return None
+        dump = session.ending.chain() if session.ending.topic in (Topic.CRASH, Topic.HANG) else ()
+        frames = dump[0].frames if dump else ()
+        signs = [prose(EXIT, [self._limit], frames)] if self._limit else []
+        signs += dump
+        if place := self._exit[1] if self._exit else self._last:
+            signs.append(Raised(EXIT, str(exit_code), frames, lines=(place,)))
+        elif exit_code is not None:
+            signs.append(Raised(EXIT, str(exit_code), ()))
+        causes = (self._cause(session, (sign,)) for sign in signs)
+        return next((cause for cause in causes if cause.cause in _HALTS), None)
+
+    def _reported(self, session: Session, exit_code: int | None) -> tuple[Cause, ...]:
+        """What the test runner's own report says, unless something later has the last word."""
+        failures, totals = session.tally.causes(), session.totals
+        if internal := session.internal_error.chain():
+            return (self._cause(session, internal), *failures) if not totals or exit_code != 0 else ()
+        if not totals:
+            return failures
+        if not totals.failed or (not self._framed and self._is_superseded(session, exit_code)):
+            return ()
+        return failures or (self._at(CauseKind.UNKNOWN, totals.line),)
+
+    def _is_superseded(self, session: Session, exit_code: int | None) -> bool:
+        if _was_killed(exit_code) or session.ending.topic in (Topic.INSTALLING, Topic.INSTALLED):
+            return True
+        # pytest also says "not found" of a test whose module it could not import.
+        chain = session.ending.chain()
+        return bool(chain) and self._cause(session, chain).cause is not CauseKind.NO_TESTS_COLLECTED
+
+    def _unreported(self, session: Session, exit_code: int | None) -> tuple[Cause, ...]:
+        ending, totals = session.ending, session.totals
+        if exit_code != 0 and not _was_killed(exit_code) and (chain := ending.chain()):
+            return (self._cause(session, chain),)
+        if ending.topic in (Topic.INSTALLING, Topic.INSTALLED):
+            clean = exit_code == 0 or (exit_code is None and ending.topic is Topic.INSTALLED)
+        elif totals and not totals.ran and exit_code in (None, 0, 5):
+            if session.skipped_import:
+                return (self._cause(session, (session.skipped_import,)),)
+            return (self._at(CauseKind.NO_TESTS_COLLECTED, totals.line),)
+        elif totals:
+            clean = not exit_code
+        else:
+            # A test can end the process with status 0 before anything is reported.
+            clean = exit_code == 0 and not session.started
+        return _CLEAN if clean else (self._at(CauseKind.UNKNOWN, self._last),)
+
+    def _cause(self, session: Session, chain: tuple[Raised, ...]) -> Cause:
+        return cause_of(session.failure(chain, None if session.totals else session.running), self._log)
+
+    def _at(self, kind: CauseKind, line: Line | None) -> Cause:
+        return Cause(kind, evidence=evidence(self._log, line) if line else None)
+
+
+def _was_killed(exit_code: int | None) -> bool:
+    return exit_code is not None and (exit_code < 0 or 128 < exit_code < 160)
