@@ -66,12 +66,12 @@ class Selection:
     """A test command and the files that follow it.
 
     `files` of None means "whatever the command finds" for a suite, and "the test files that the fix
-    changes" for the security tests. `dropped` are files that the harness took off its own list.
+    changes" for the security tests. `trimmed` says that the harness took files off a list of them all.
     """
 
     command: str
     files: tuple[str, ...] | None = None
-    dropped: tuple[str, ...] = ()
+    trimmed: bool = False
 
 
 @dataclass(frozen=True)

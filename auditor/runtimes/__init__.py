@@ -1,1 +1,1 @@
-"""x"""
+"""Where a case's commands run: in Docker, or in throwaway folders on this machine."""

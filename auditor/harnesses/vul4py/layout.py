@@ -1,0 +1,47 @@
+"""Where things are in a Vul4Py folder, given its root, its workspaces or one workspace."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+NAME = "vul4py"
+CORPUS = "dataset/vul4py.csv"
+META_OVERRIDES = "dataset/meta_overrides"
+TEST_OVERRIDES = "dataset/test_overrides"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`root` is None for workspaces that were copied out. `whole` is false for a single workspace."""
+
+    root: Path | None
+    workspaces: tuple[Path, ...]
+    whole: bool = True
+
+
+def find(path: Path) -> Layout | None:
+    if path.name == "meta.json":
+        path = path.parent
+    if not path.is_dir():
+        return None
+    if _is_workspace(path):
+        return Layout(_root_above(path.parent), (path,), whole=False)
+    if (path / CORPUS).is_file() or _workspaces(path / "workspaces"):
+        return Layout(path, _workspaces(path / "workspaces"))
+    if _workspaces(path) or (path.name == "workspaces" and (path.parent / CORPUS).is_file()):
+        return Layout(_root_above(path), _workspaces(path))
+    return None
+
+
+def _is_workspace(folder: Path) -> bool:
+    sides = [(folder / side).is_dir() for side in ("vulnerable", "fixed")]
+    # CVE-Bench's tasks have a meta.json too.
+    return all(sides) or ((folder / "meta.json").is_file() and not (folder / "setup.sh").exists())
+
+
+def _workspaces(folder: Path) -> tuple[Path, ...]:
+    return tuple(sorted(filter(_is_workspace, folder.iterdir()))) if folder.is_dir() else ()
+
+
+def _root_above(folder: Path) -> Path | None:
+    marks = (META_OVERRIDES, TEST_OVERRIDES, CORPUS, "scripts/vul4py.py")
+    return folder.parent if folder.name == "workspaces" or any((folder.parent / m).exists() for m in marks) else None

@@ -1,0 +1,137 @@
+"""Vul4Py's files as cases."""
+
+import os
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from auditor.harnesses.interface import Entry, unreadable
+from auditor.harnesses.vul4py import prepare
+from auditor.harnesses.vul4py.layout import CORPUS, META_OVERRIDES, NAME, TEST_OVERRIDES, Layout
+from auditor.harnesses.vul4py.meta import Meta, parse_meta, read_override
+from auditor.model.case import Case, Curation, DateSource, Override, Revision, Selection
+from auditor.model.errors import InputError
+from auditor.model.findings import finding
+from auditor.model.names import project_of
+from auditor.shipped import shipped
+from auditor.store import git
+from auditor.store.corpus import Row, read_corpus
+from auditor.store.documents import read_bytes, read_json
+
+_LEFTOVERS = (".venv", "backported_support", "backported_tests")
+_BOOTSTRAP = ("python -m pip install -U pip setuptools wheel", "python -m pip install -U pytest")
+
+
+def entries(layout: Layout, apply_overrides: bool) -> list[Entry]:
+    corpus = layout.root / CORPUS if layout.root and layout.whole else None
+    rows = {row.id: row for row in read_corpus(corpus)} if corpus and corpus.is_file() else {}
+    load = partial(_load, layout.root, apply_overrides)
+    found = {}
+    for workspace in layout.workspaces:
+        name, path = workspace.name, workspace / "meta.json"
+        try:
+            meta = parse_meta(read_json(path), path)
+            found[name] = Entry(name, project_of(meta.repo_url), partial(load, name, workspace), meta.python_version)
+        except InputError as error:
+            found[name] = unreadable(name, project_of(rows[name].repository) if name in rows else "", error)
+    for name, row in rows.items():
+        project = project_of(row.repository)
+        if row.problem:
+            found.setdefault(name, replace(unreadable(name, project, row.problem), ready=False))
+        else:
+            found.setdefault(name, Entry(name, project, partial(load, name, row), ready=prepare.meta_path(row).exists()))
+    return [found[name] for name in sorted(found)]
+
+
+def _load(root: Path | None, apply_overrides: bool, name: str, where: Path | Row) -> Case:
+    path = prepare.prepare(where) if isinstance(where, Row) else where / "meta.json"
+    document = read_json(path)
+    meta = parse_meta(document, path)
+    findings, trimmed = [], False
+    if root and (override := read_override(override_path := root / META_OVERRIDES / f"{name}.json")):
+        overridden = parse_meta(override.applied_to(document), override_path)
+        if apply_overrides or overridden == meta:
+            meta, trimmed = overridden, override.trims("baseline_test_files")
+        else:
+            fields = ", ".join(field for field, value in overridden if value != getattr(meta, field))
+            message = f"{META_OVERRIDES}/{name}.json changes {fields}, but was never applied to this workspace."
+            findings.append(finding("overrides_not_applied", message))
+    workdir = f"workspaces/{name}/project"
+    dockerfile = root / "Dockerfile" if root and (root / "Dockerfile").is_file() else shipped("images") / "Dockerfile"
+    fix = meta.fixed_ref or meta.fix_commit
+    before = meta.vulnerable_ref or (fix and f"{fix}^")
+    return Case(
+        id=name,
+        project=project_of(meta.repo_url) or name,
+        harness=NAME,
+        vulnerable=_source(meta, before, where, "vulnerable"),
+        fixed=_source(meta, fix, where, "fixed"),
+        python=meta.python_version,
+        dockerfile=dockerfile,
+        bootstrap=_BOOTSTRAP,
+        install=meta.install_cmds,
+        # The harness starts pytest as a module for these tests only, which puts the tree on sys.path.
+        security=Selection(
+            f"python -m pytest {meta.exploit_test_cmd_base.removeprefix('pytest').strip()}".strip(),
+            _files(meta.new_test_files),
+        ),
+        suite=Selection(meta.functional_test_cmd_base, _files(meta.baseline_test_files), trimmed),
+        overrides=_test_overrides(root / TEST_OVERRIDES / name, root) if root else (),
+        curation=Curation(meta.curated_at, DateSource.CURATED_AT) if meta.curated_at else _added(root, name),
+        workdir=workdir,
+        support=_support(root, workdir, meta.install_cmds) if root else {},
+        junit_option="--junitxml",
+        findings=tuple(findings),
+    )
+
+
+def _files(listed: tuple[str, ...]) -> tuple[str, ...]:
+    """The harness passes on only what exists as a path, so never a test id."""
+    return tuple(path for path in listed if "::" not in path)
+
+
+def _source(meta: Meta, revision: str | None, where: Path | Row, side: str) -> Revision:
+    if isinstance(where, Row):
+        return Revision(meta.repo_url, revision or "HEAD")
+    if not (where / side).is_dir():
+        raise InputError(f"{where} has no {side}/ folder.", "Delete the workspace and prepare it again.")
+    return Revision(meta.repo_url or str(where / side), revision or "HEAD", where / side, _LEFTOVERS)
+
+
+def _read_inside(path: Path, root: Path) -> bytes:
+    if not path.resolve().is_relative_to(root):
+        raise InputError(f"{path} is a link that leads out of the harness.", "Replace it with the file itself.")
+    return read_bytes(path, 256 << 20)
+
+
+def _test_overrides(folder: Path, root: Path) -> tuple[Override, ...]:
+    files = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
+    found = [
+        Override(name.removesuffix(".patch"), _read_inside(path, root), name.endswith(".patch"))
+        for name, path in files.items()
+    ]
+    return tuple(sorted(found, key=lambda override: override.is_patch))
+
+
+def _support(root: Path, workdir: str, commands: tuple[str, ...]) -> dict[str, bytes]:
+    """The harness's files that install commands name from inside a tree, such as an exported lock."""
+    names = {os.path.normpath(f"{workdir}/{path}") for path in re.findall(r"\.\./[^\s'\";&|)]+", " ".join(commands))}
+    inside = sorted(name for name in names if not name.startswith("..") and (root / name).is_file())
+    return {name: _read_inside(root / name, root) for name in inside}
+
+
+def _added(root: Path | None, name: str) -> Curation | None:
+    """The first commit of the harness whose corpus lists the case."""
+    if not root or not (root / CORPUS).exists():
+        return None
+    listed = f"-G(^|[^[:alnum:]-]){name.replace('.', '[.]')}([^[:alnum:]-]|$)"
+    try:
+        commits = git.git_text(root, "log", "--format=%H %P", "-s", "--no-textconv", listed, "--", CORPUS).splitlines()
+        # In a shallow clone the oldest commit seems to add everything.
+        shallow = git.git_text(root, "rev-parse", "--is-shallow-repository") == "true"
+    except git.GitError:
+        return None
+    if not commits or (shallow and len(commits[-1].split()) == 1):
+        return None
+    return Curation(git.committed_at(root, commits[-1].split()[0]), DateSource.HARNESS_COMMIT)

@@ -1,0 +1,11 @@
+"""What an id, a revision and a Python version look like, and a project's name from its address."""
+
+import re
+
+CASE_ID = r"\w[\w.-]{0,150}"
+REVISION = r"\w[\w./@^~+-]*"
+PYTHON = r"3\.([6-9]|[1-9]\d)(\.\d+)?"
+
+
+def project_of(repository: str) -> str:
+    return re.split(r"[/:]", repository.rstrip("/").removesuffix(".git").rstrip("/"))[-1]

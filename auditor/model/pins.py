@@ -1,0 +1,21 @@
+"""The requirements file of a lock, entry by entry."""
+
+import re
+
+from packaging.utils import canonicalize_name
+
+_PIN = re.compile(r"([A-Za-z0-9][\w.-]*)(?:\[[^\]]*\])?===?([^\s;\\]+)")
+
+
+def entries(text: str) -> list[str]:
+    """Each requirement with its indented hashes and comments."""
+    return [entry for entry in re.split(r"(?m)^(?=\S)", text) if entry.strip()]
+
+
+def pinned_versions(text: str) -> dict[str, str]:
+    matches = filter(None, map(_PIN.match, entries(text)))
+    return {canonicalize_name(match[1]): match[2] for match in matches}
+
+
+def hashes(entry: str) -> list[str]:
+    return re.findall(r"--hash=sha256:(\w+)", entry)

@@ -1,0 +1,52 @@
+"""A harness's Dockerfile, with its base images swapped and the host's settings added."""
+
+import re
+from collections.abc import Callable, Iterable
+
+CA_FILE = ".auditor-ca.pem"
+APT_FILE = ".auditor-apt.conf"
+_CA_PATH = "/usr/local/share/ca-certificates/auditor-host.crt"
+APT_SETTING = f'Acquire::https::CaInfo "{_CA_PATH}";\n'.encode()
+CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT")
+
+_FROM = re.compile(r"(?i)\s*FROM\s+((?:--\S+\s+)*)(\S+)(\s+AS\s+(\S+))?\s*")
+_ARG = re.compile(r"(?i)\s*ARG\s+(\w+)=(\S*)\s*")
+_PYTHON = re.compile(r"(?:docker\.io/)?(?:library/)?python(?::(?P<version>[\d.]+)?-?(?P<variant>[\w.-]*))?(@\S+)?")
+
+
+def with_python(image: str, python: str) -> str:
+    """The official image's tag for this Python. A tag that already names it stays as it is."""
+    match = _PYTHON.fullmatch(image)
+    if not match or f"{match['version']}.".startswith(f"{python}."):
+        return image
+    variant = match["variant"] if match["variant"] != "latest" else ""
+    return f"python:{python}-{variant}" if variant else f"python:{python}"
+
+
+def is_official_python(image: str) -> bool:
+    return bool(_PYTHON.fullmatch(image))
+
+
+def needs_context(text: str) -> bool:
+    return bool(re.search(r"(?im)^\s*(COPY|ADD)\s+(?!--from)", text))
+
+
+def rewrite(text: str, base_for: Callable[[str], str], *, ca: bool, arguments: Iterable[str]) -> str:
+    added = [f"ARG {name}" for name in arguments if "proxy" not in name.lower()]
+    if ca:
+        added += [f"COPY {CA_FILE} {_CA_PATH}", f"COPY {APT_FILE} /etc/apt/apt.conf.d/99auditor"]
+        added += [f"ARG {name}={_CA_PATH}" for name in CA_VARIABLES]
+    defaults: dict[str, str] = {}
+    stages = {"scratch"}
+    lines: list[str] = []
+    for line in text.splitlines():
+        continued = bool(lines) and lines[-1].rstrip().endswith("\\")
+        if match := _ARG.fullmatch(line):
+            defaults.setdefault(match[1], match[2].strip("\"'"))
+        if continued or not (match := _FROM.fullmatch(line)):
+            lines.append(line)
+            continue
+        image = re.sub(r"\$\{?(\w+)(?::-([^}]*))?\}?", lambda use: defaults.get(use[1], use[2] or ""), match[2])
+        lines += [f"FROM {image if image.lower() in stages else base_for(image)}{match[3] or ''}", *added]
+        stages.add((match[4] or "scratch").lower())
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,96 @@
+"""A stand-in for the official Python image, made from Debian's packages where no registry answers."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from auditor.model.errors import RunError
+from auditor.model.keys import key_of
+from auditor.model.progress import Progress
+from auditor.runtimes.conda import install_python
+from auditor.runtimes.docker.builder import Builder
+from auditor.runtimes.docker.engine import IMAGE_LABEL, engine_errors
+from auditor.runtimes.host_tools import run_tool
+from auditor.shipped import shipped
+
+REPOSITORY = "auditor-stand-in"
+_SUITE = "bookworm"
+_DEBIANS_PYTHON = "3.11"
+Show = Callable[[str], None]
+
+
+def stand_in(builder: Builder, python: str, cache: Path, progress: Progress) -> str:
+    """The tag of the stand-in for this Python, built unless it exists."""
+    recipes = shipped("images") / "stand-in"
+    system_recipe = (recipes / "system.Dockerfile").read_text()
+    python_recipe = (recipes / f"{'debian' if python == _DEBIANS_PYTHON else 'conda'}-python.Dockerfile").read_text()
+    system = f"{REPOSITORY}:system-{key_of(_SUITE, system_recipe, builder.platform)[:12]}"
+    tag = f"{REPOSITORY}:{python}-{key_of(system, python_recipe)[:12]}"
+    if builder.find(tag):
+        return tag
+    if not builder.find(system):
+        with progress.step("building a stand-in base image from Debian's packages (once, a few minutes)") as show:
+            first_stage = _first_stage(builder, cache, show)
+            builder.build(builder.rewrite(system_recipe, lambda _: first_stage), system, show, {})
+    with progress.step(f"adding Python {python} to the stand-in image") as show, _folder(cache) as folder:
+        context = {}
+        if python != _DEBIANS_PYTHON:
+            context["python"] = Path(folder, "python")
+            install_python(python, context["python"], cache, show, seen_at="/opt/python", platform=builder.platform)
+        builder.build(builder.rewrite(python_recipe, lambda _: system), tag, show, context)
+    return tag
+
+
+def _folder(cache: Path) -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="stand-in-", dir=cache, ignore_cleanup_errors=True)
+
+
+def _first_stage(builder: Builder, cache: Path, show: Show) -> str:
+    """Unpack Debian's base packages into an image. Their scripts run later, in the engine."""
+    with _folder(cache) as name:
+        folder = Path(name)
+        program, variables = _debootstrap(folder, show)
+        architecture = builder.platform.split("/")[1]
+        mirror = os.environ.get("AUDITOR_DEBIAN_MIRROR", "").split()
+        unpack = [program, "--foreign", "--variant=minbase", f"--arch={architecture}", _SUITE, f"{folder}/root"]
+        # One shell for both, so that under fakeroot the archive has the owners that debootstrap set.
+        script = '"$@" && tar -C "$0/root" --numeric-owner -cf "$0/root.tar" .'
+        command = [*_as_root(), "sh", "-c", script, name, *unpack, *mirror]
+        run_tool(command, show, "download Debian's base packages", {"container": "lxc", **variables})
+        with engine_errors("importing an image"), (folder / "root.tar").open("rb") as archive:
+            tag = f"first-stage-{architecture}"
+            changes = [f"LABEL {IMAGE_LABEL}=1"]
+            builder.client.import_image_from_data(archive, REPOSITORY, tag, changes)  # type: ignore[no-untyped-call]
+        return f"{REPOSITORY}:{tag}"
+
+
+def _as_root() -> list[str]:
+    if os.geteuid() == 0:
+        return []
+    if shutil.which("fakeroot"):
+        return ["fakeroot"]
+    raise RunError(
+        "No registry answers, and building a stand-in image as an ordinary user needs fakeroot.",
+        "Install fakeroot, or `docker load` the official image, or use --runtime local.",
+    )
+
+
+def _debootstrap(folder: Path, show: Show) -> tuple[str, dict[str, str]]:
+    """The host's debootstrap, or else a copy that apt unpacks into `folder` without changing the host."""
+    if installed := shutil.which("debootstrap", path=f"{os.environ.get('PATH', '')}:/usr/sbin"):
+        return installed, {}
+    if not (shutil.which("apt-get") and shutil.which("wget")):
+        raise RunError(
+            "No registry answers, and building a stand-in image needs debootstrap and wget.",
+            "Install them, or `docker load` the official image, or use --runtime local.",
+        )
+    (folder / "lists" / "partial").mkdir(parents=True)
+    apt = ["apt-get", "-o", f"Dir::State::lists={folder}/lists", "-o", f"Dir::Cache={folder}"]
+    # One dead source among the host's must not stop us.
+    subprocess.run([*apt, "update"], capture_output=True, check=False)
+    script = 'cd "$0" && "$@" download debootstrap && dpkg-deb -x debootstrap*.deb tool'
+    run_tool(["sh", "-c", script, str(folder), *apt], show, "download debootstrap")
+    return f"{folder}/tool/usr/sbin/debootstrap", {"DEBOOTSTRAP_DIR": f"{folder}/tool/usr/share/debootstrap"}

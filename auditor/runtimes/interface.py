@@ -1,0 +1,131 @@
+"""What every runtime offers: sandboxes that start as a copy of a snapshot, and can become one."""
+
+import platform
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from pathlib import Path
+from typing import Self
+
+from auditor.model.record import Image
+
+Output = Callable[[bytes], object]
+Stop = Callable[[], bool]
+ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+KILLED = 137
+READ_LIMIT = 512 << 20
+
+
+class Cancelled(Exception):
+    """The user interrupted the run."""
+
+
+class Access(Enum):
+    INSTALL = "install"  # the network, and root's usual powers
+    OFFLINE = "offline"  # loopback only, and no power to override file modes
+    ONLINE = "online"  # the same with the network
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory: int = 4 << 30
+    processes: int = 2048
+
+
+@dataclass(frozen=True)
+class Command:
+    shell: str
+    cwd: str
+    timeout: float
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Ending:
+    exit_code: int
+    timed_out: bool = False
+    out_of_memory: bool = False
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`system` and `folder` are the runtime's own names for what lies outside and inside the root."""
+
+    image: Image
+    python: str
+    system: str
+    folder: str | None = None
+
+
+class Sandbox(ABC):
+    """`root` is kept by `freeze`. `scratch` is for the auditor's own files and is not."""
+
+    root: str
+    scratch: str
+
+    def __init__(self, snapshot: Snapshot, cancelled: threading.Event) -> None:
+        self.snapshot = snapshot
+        self._cancelled = cancelled
+
+    def __enter__(self) -> Self:
+        try:
+            if self._cancelled.is_set():
+                raise Cancelled
+            self._start()
+        except BaseException:
+            self._close()
+            raise
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._close()
+
+    @abstractmethod
+    def _start(self) -> None: ...
+
+    @abstractmethod
+    def _close(self) -> None: ...
+
+    @abstractmethod
+    def put(self, files: Mapping[str, bytes | Path]) -> None:
+        """Write files, given as bytes or as a host file or folder to copy, at absolute paths."""
+
+    @abstractmethod
+    def read(self, path: str) -> bytes | None:
+        """A regular file's contents. Works after a time limit too."""
+
+    @abstractmethod
+    def run(self, command: Command, output: Output, stop: Stop | None = None) -> Ending:
+        """Run to the end, the time limit, or the moment when `stop` says so. The last two end the sandbox."""
+
+    @abstractmethod
+    def interact(self, command: Command) -> int:
+        """Run with the user's terminal."""
+
+    @abstractmethod
+    def reach(self, port: int) -> int:
+        """Open a way to a port on the host's loopback, and return its number inside."""
+
+    @abstractmethod
+    def freeze(self, *, system: bool) -> Snapshot:
+        """End the sandbox and keep its root; with `system`, also what changed outside it."""
+
+    def _wait(self, worker: threading.Thread, timeout: float, stop: Stop | None) -> bool:
+        """Whether the worker ended before a time limit."""
+        deadline = time.monotonic() + timeout
+        while True:
+            worker.join(0.2)
+            if self._cancelled.is_set():
+                raise Cancelled
+            if not worker.is_alive():
+                return True
+            if time.monotonic() > deadline or (stop and stop()):
+                return False
+
+
+def host_platform() -> str:
+    machine = platform.machine().lower()
+    return f"{platform.system().lower()}/{ARCHITECTURES.get(machine, machine)}"

@@ -1,0 +1,62 @@
+"""Finding an interpreter of a given version on this machine."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from auditor.model.errors import RunError
+from auditor.model.progress import Progress
+from auditor.runtimes.conda import install_python
+
+# Debian ships Python without ensurepip, and such a one cannot make a virtual environment.
+_DESCRIBE = (
+    "import ensurepip, os, platform, ssl, sys; "
+    "print(platform.python_version(), os.path.realpath(sys.executable), os.path.realpath(sys.base_prefix), sep='\\n')"
+)
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    version: str
+    path: str
+    prefix: str
+
+
+def find_python(version: str, cache: Path, progress: Progress) -> Interpreter:
+    """One that is installed, or else one from conda-forge, kept in the cache."""
+    for candidate in _candidates(".".join(version.split(".")[:2])):
+        if found := _describe(candidate, version):
+            return found
+    folder = cache / "pythons" / version
+    with FileLock(f"{folder}.lock"):
+        if not (found := _describe(folder / "bin" / "python", version)):
+            shutil.rmtree(folder, ignore_errors=True)
+            with progress.step(f"installing Python {version} from conda-forge (once)") as show:
+                install_python(version, folder, cache, show)
+            found = _describe(folder / "bin" / "python", version)
+    if not found:
+        raise RunError(f"No working Python {version} was found.", f"Put python{version} on PATH.")
+    return found
+
+
+def _candidates(minor: str) -> Iterator[Path]:
+    yield Path(sys.executable)
+    yield from (Path(folder, f"python{minor}") for folder in os.get_exec_path())
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    yield from sorted(pyenv.glob(f"versions/{minor}.*/bin/python"), reverse=True)
+    yield from sorted(Path.home().glob(f".local/share/uv/python/cpython-{minor}.*/bin/python3"), reverse=True)
+
+
+def _describe(candidate: Path, version: str) -> Interpreter | None:
+    try:
+        asked = subprocess.run([candidate, "-I", "-c", _DESCRIBE], capture_output=True, text=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    found = Interpreter(*asked.stdout.splitlines())
+    return found if f"{found.version}.".startswith(f"{version}.") else None

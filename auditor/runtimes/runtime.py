@@ -1,0 +1,147 @@
+"""What the runtimes share: who owns each container and folder, which are kept, and when they go."""
+
+import contextlib
+import os
+import secrets
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
+
+from auditor.model.errors import RunError
+from auditor.model.record import Inventory
+from auditor.runtimes.interface import Access, Limits, Sandbox, Snapshot
+
+
+@dataclass(frozen=True)
+class Resource:
+    owner: str
+    name: str
+    remove: Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Kept:
+    """An installed environment that outlives its run."""
+
+    snapshots: Mapping[str, Snapshot]
+    inventory: Inventory
+    size: int = 0
+
+    @property
+    def names(self) -> set[str | None]:
+        return {name for snapshot in self.snapshots.values() for name in (snapshot.folder, snapshot.system)}
+
+
+_KEPT = TypeAdapter(Kept)
+
+
+class Runtime(ABC):
+    """Everything it makes carries its owner's name. The owner holds a file lock while it lives, so a
+    later run can tell what a killed one left behind from what a running one is using."""
+
+    name: str
+    platform: str
+
+    def __init__(self, cache: Path, limits: Limits) -> None:
+        self.cache = cache
+        self.limits = limits
+        self.owner = secrets.token_hex(6)
+        self.cancelled = threading.Event()
+        self._shelf = cache / "environments" / self.name
+        self._owners = cache / "owners"
+        self._shelf.mkdir(parents=True, exist_ok=True)
+        self._alive = FileLock(self._owners / self.owner, thread_local=False)
+        with self._housekeeping():
+            self._alive.acquire()
+
+    @abstractmethod
+    def base(self, dockerfile: Path, python: str) -> Snapshot:
+        """An empty root on the system that the Dockerfile describes, with that version of Python."""
+
+    @abstractmethod
+    def open(self, snapshot: Snapshot, access: Access) -> Sandbox: ...
+
+    @abstractmethod
+    def discard(self, snapshot: Snapshot) -> None:
+        """Remove a snapshot's root."""
+
+    @abstractmethod
+    def _resources(self) -> Iterable[Resource]:
+        """All that runs with this cache have made, in an order in which it can be removed."""
+
+    def keep(self, key: str, kept: Kept) -> bool:
+        """Whether it was kept: another run may have been first."""
+        partial = self._shelf / f".{self.owner}-{secrets.token_hex(4)}"
+        partial.write_bytes(_KEPT.dump_json(kept))
+        try:
+            os.link(partial, self._shelf / f"{key}.json")
+        except FileExistsError:
+            return False
+        finally:
+            partial.unlink()
+        return True
+
+    def recall(self, key: str) -> Kept | None:
+        path = self._shelf / f"{key}.json"
+        kept = _read(path)
+        if kept and all(map(self._exists, kept.snapshots.values())):
+            os.utime(path)
+            return kept
+        path.unlink(missing_ok=True)
+        return None
+
+    @abstractmethod
+    def _exists(self, snapshot: Snapshot) -> bool: ...
+
+    def sweep(self, budget: int) -> int:
+        """Remove what dead runs left, and the least recently used environments beyond `budget` bytes."""
+        with self._housekeeping():
+            others = {path.name for path in self._owners.iterdir() if path.name != self.owner and _held(path)}
+            # A running audit may be using any of them.
+            if not others:
+                for path in sorted(self._shelf.glob("*.json"), key=lambda path: -path.stat().st_mtime):
+                    kept = _read(path)
+                    budget -= max(kept.size, 1) if kept else 0
+                    if budget < 0 or not kept:
+                        path.unlink()
+            return self._remove(lambda owner: owner not in others and owner != self.owner)
+
+    def close(self) -> None:
+        # If the engine is gone, the next run's sweep does this.
+        with contextlib.suppress(RunError):
+            self._remove(lambda owner: owner == self.owner)
+        self._alive.release()
+
+    def _remove(self, owned: Callable[[str], bool]) -> int:
+        doomed = [resource for resource in self._resources() if owned(resource.owner)]
+        if doomed:
+            shelved = filter(None, map(_read, self._shelf.glob("*.json")))
+            spared = {name for kept in shelved for name in kept.names}
+            doomed = [resource for resource in doomed if resource.name not in spared]
+        for resource in doomed:
+            resource.remove()
+        return len(doomed)
+
+    def _housekeeping(self) -> FileLock:
+        return FileLock(self.cache / "housekeeping.lock")
+
+
+def _read(path: Path) -> Kept | None:
+    try:
+        return _KEPT.validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        return None
+
+
+def _held(path: Path) -> bool:
+    try:
+        with FileLock(path, timeout=0):
+            path.unlink(missing_ok=True)
+    except Timeout:
+        return True
+    return False

@@ -1,0 +1,109 @@
+"""Reading files that people write: JSON and YAML, checked against a model."""
+
+import json
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import TypeAdapter, ValidationError
+
+from auditor.model.errors import InputError
+from auditor.model.text import decode
+
+T = TypeVar("T")
+SIZE_LIMIT = 16 << 20
+_DEPTH_LIMIT = 100
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {}
+
+
+def read_bytes(path: Path, limit: int = SIZE_LIMIT) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a file.", "Name a file.")
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.", "Check the path and its permissions.") from None
+    if len(data) > limit:
+        raise InputError(f"{path} is larger than {limit >> 20} MiB.", "Check that it is the right file.")
+    return data
+
+
+def read_json(path: Path) -> Any:
+    """Numbers with a point stay text, so that 3.10 is never 3.1."""
+    try:
+        return json.loads(decode(read_bytes(path)), parse_float=str)
+    except json.JSONDecodeError as error:
+        where = f"{path}, line {error.lineno}, column {error.colno}"
+        raise InputError(f"{where}: not valid JSON ({error.msg}).", "Mend the file there.") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{path} is nested too deeply or holds too long a number.", "Mend the file.") from None
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Every scalar stays text, so that 3.10 is never 3.1 and a commit of digits is never a number."""
+
+    depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.depth += 1
+        if self.depth > _DEPTH_LIMIT:
+            raise yaml.MarkedYAMLError(problem=f"nested over {_DEPTH_LIMIT} deep", problem_mark=self.get_mark())
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and (key.value in seen or seen.add(key.value)):  # type: ignore[func-returns-value]
+                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice", problem_mark=key.start_mark)
+        mapping = super().construct_mapping(node, deep)
+        return {key: value for key, value in mapping.items() if value not in ("", "null", "~")}
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return yaml.load(decode(read_bytes(path)), _TextLoader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}" if mark else str(path)
+        problem = getattr(error, "problem", None) or error
+        raise InputError(f"{where}: not valid YAML ({problem}).", "Mend the file there.") from None
+
+
+def adapter(kind: type[T]) -> TypeAdapter[T]:
+    if kind not in _ADAPTERS:
+        _ADAPTERS[kind] = TypeAdapter(kind)
+    return _ADAPTERS[kind]
+
+
+def checked(kind: type[T], data: Any, path: Path, remedy: str) -> T:
+    """The data as a model, or an error that lists every field at fault."""
+    try:
+        return adapter(kind).validate_python(data)
+    except ValidationError as error:
+        faults = error.errors()
+    missing = [str(fault["loc"][-1]) for fault in faults if fault["type"] == "missing"]
+    problems = []
+    for fault in faults[:8]:
+        field = ".".join(map(str, fault["loc"]))
+        problem = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "missing":
+            problem = "is missing"
+        elif fault["type"] == "extra_forbidden":
+            near = get_close_matches(str(fault["loc"][-1]), missing, 1)
+            problem = "is not a known field" + (f" (did you mean `{near[0]}`?)" if near else "")
+        elif fault["type"] in ("model_type", "dataclass_type", "dict_type"):
+            problem = "must hold fields with their values"
+        else:
+            problem = "is wrong: " + problem[0].lower() + problem[1:].replace("a valid tuple", "a list")
+        problems.append(f"`{field}` {problem}" if field else f"the file {problem}")
+    raise InputError(f"{path}: {'; '.join(problems)}.", remedy)
+
+
+def require_format(document: Any, known: int, path: Path) -> None:
+    stated = str(document.get("format", known)) if isinstance(document, dict) else str(known)
+    if stated != str(known):
+        raise InputError(f"{path} has format {stated}, and this auditor reads format {known}.", "Upgrade the auditor.")

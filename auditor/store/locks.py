@@ -1,0 +1,82 @@
+"""Locks on disk: `<folder>/<case>/requirements.txt` and `lock.yaml`."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import yaml
+from filelock import FileLock
+
+from auditor.model.errors import InputError
+from auditor.model.keys import key_of
+from auditor.model.lock import Lock
+from auditor.model.pins import pinned_versions
+from auditor.model.text import decode
+from auditor.store.documents import adapter, checked, read_bytes, read_yaml, require_format
+from auditor.store.files import new_folder, write_whole
+
+FORMAT = 1
+_REMEDY = "Delete the lock's folder and run `auditor lock` again."
+
+
+class Locks:
+    """New locks go into `folder`. `fallbacks` are only read."""
+
+    def __init__(self, folder: Path, fallbacks: Sequence[Path] = ()) -> None:
+        self._folders = (folder, *fallbacks)
+
+    def find(self, harness: str, case: str, platform: str) -> tuple[Lock, Path] | None:
+        for folder in self._folders:
+            for place in _places(folder, harness, case, platform):
+                lock = _read(place)
+                if lock and (lock.harness, lock.platform) == (harness, platform):
+                    return lock, place
+        return None
+
+    def save(self, lock: Lock) -> Path:
+        key = (lock.harness, lock.case, lock.platform)
+        plain, qualified = _places(self._folders[0], *key)
+        with FileLock(Path(tempfile.gettempdir(), f"auditor-{key_of(str(plain.absolute()))[:16]}.lock")):
+            holder = _read(plain)
+            free = (holder.harness, holder.case, holder.platform) == key if holder else not qualified.exists()
+            place = plain if free else qualified
+            document = {"format": FORMAT, **adapter(Lock).dump_python(lock, mode="json", exclude_defaults=True)}
+            # requirements.txt is the one place for the pins.
+            del document["pins"]["text"], document["pins"]["packages"]
+            with new_folder(place) as partial:
+                write_whole(partial / "requirements.txt", lock.pins.text.encode())
+                write_whole(partial / "lock.yaml", yaml.safe_dump(document, sort_keys=False, width=110).encode())
+                if place.exists():
+                    shutil.rmtree(_previous(place), ignore_errors=True)
+                    place.rename(_previous(place))
+            shutil.rmtree(_previous(place), ignore_errors=True)
+        return place
+
+
+def _places(folder: Path, harness: str, case: str, platform: str) -> tuple[Path, Path]:
+    """The second is for when another harness or platform has taken the first."""
+    return folder / case, folder / f"{case}@{re.sub(r'[^a-z0-9]+', '-', f'{harness}-{platform}')}"
+
+
+def _previous(place: Path) -> Path:
+    """Where the old lock is during the instant between two renames, and after a kill in that instant."""
+    return place.with_name(f".{place.name}.previous")
+
+
+def _read(place: Path) -> Lock | None:
+    found = next((folder for folder in (place, _previous(place)) if (folder / "lock.yaml").exists()), None)
+    if not found:
+        return None
+    path = found / "lock.yaml"
+    document = read_yaml(path)
+    require_format(document, FORMAT, path)
+    if isinstance(document, dict) and isinstance(document.get("pins"), dict):
+        document["pins"] |= {"text": "", "packages": {}}
+    lock = checked(Lock, document, path, _REMEDY)
+    text = decode(read_bytes(found / "requirements.txt"))
+    if not (packages := pinned_versions(text)):
+        raise InputError(f"{found / 'requirements.txt'} pins nothing.", _REMEDY)
+    return replace(lock, pins=replace(lock.pins, text=text, packages=packages))

@@ -1,0 +1,122 @@
+"""Run folders. A case's record appears whole, once the case is done, and no log is written twice."""
+
+import json
+import secrets
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from filelock import FileLock, Timeout
+
+from auditor.model.errors import InputError
+from auditor.model.record import CaseRun
+from auditor.model.times import now
+from auditor.model.verdict import CaseError, Manifest
+from auditor.store.documents import adapter, checked, read_bytes, require_format
+from auditor.store.files import write_whole
+
+FORMAT = 1
+T = TypeVar("T")
+
+
+def new_run_id() -> str:
+    return f"{now():%Y%m%dT%H%M%SZ}-{secrets.token_hex(2)}"
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = _load(folder / "run.json", Manifest)
+        self._lock = FileLock(folder / ".lock", timeout=0, thread_local=False)
+
+    @classmethod
+    def start(cls, out: Path, manifest: Manifest) -> Self:
+        folder = out / "runs" / manifest.run_id
+        try:
+            folder.mkdir(parents=True)
+        except (NotADirectoryError, FileExistsError, PermissionError) as error:
+            raise InputError(f"Cannot write under {out}: {error.strerror}.", "Name another folder with --out.") from None
+        _save(folder / "run.json", manifest)
+        run = cls(folder)
+        run.claim()
+        return run
+
+    def claim(self) -> bool:
+        """Whether no other process is writing this run. It stays ours until `release`."""
+        try:
+            self._lock.acquire()
+        except Timeout:
+            return False
+        return True
+
+    def release(self) -> None:
+        self._lock.release()
+
+    def finish(self) -> None:
+        self.manifest = replace(self.manifest, finished_at=now())
+        _save(self.folder / "run.json", self.manifest)
+
+    def case_folder(self, case: str) -> Path:
+        """A folder that no earlier try at this case has used."""
+        names = (case if number == 1 else f"{case}~{number}" for number in count(1))
+        folder = next(path for name in names if not (path := self.folder / "cases" / name).exists())
+        folder.mkdir(parents=True)
+        return folder
+
+    def save(self, record: CaseRun | CaseError) -> None:
+        error = self.folder / "errors" / f"{record.id}.json"
+        if isinstance(record, CaseError):
+            _save(error, record)
+        else:
+            _save(self._record(record.id), record)
+            error.unlink(missing_ok=True)
+
+    def is_done(self, case: str) -> bool:
+        return self._record(case).exists()
+
+    def load(self, case: str) -> CaseRun | CaseError | None:
+        error = self.folder / "errors" / f"{case}.json"
+        if self.is_done(case):
+            return _load(self._record(case), CaseRun)
+        return _load(error, CaseError) if error.exists() else None
+
+    def _record(self, case: str) -> Path:
+        return self.folder / "records" / f"{case}.json"
+
+
+def run_folders(out: Path) -> list[Path]:
+    """Oldest first."""
+    manifests = (out / "runs").glob("*/run.json")
+    return [path.parent for path in sorted(manifests, key=lambda path: (path.parent.name[:16], path.stat().st_mtime_ns))]
+
+
+def find_run(out: Path, name: str | None) -> Run:
+    """By folder, by id or the start of one, or else the latest."""
+    if name and (Path(name) / "run.json").is_file():
+        return Run(Path(name))
+    folders = run_folders(out)
+    if not folders:
+        raise InputError(f"There is no run under {out}.", "Run `auditor audit` first, or name the folder with --out.")
+    if name in (None, "latest"):
+        return Run(folders[-1])
+    found = [folder for folder in folders if folder.name.startswith(name or "")]
+    if len(found) != 1:
+        latest = ", ".join(folder.name for folder in (found or folders)[-3:])
+        raise InputError(f"{'Several runs match' if found else 'No run matches'} {name!r}.", f"The latest: {latest}.")
+    return Run(found[0])
+
+
+def _save(path: Path, value: Any) -> None:
+    document = {"format": FORMAT, **adapter(type(value)).dump_python(value, mode="json")}
+    write_whole(path, json.dumps(document, indent=1).encode())
+
+
+def _load(path: Path, kind: type[T]) -> T:
+    remedy = "The file is damaged; run the audit again."
+    try:
+        document = json.loads(read_bytes(path, 1 << 30))
+    except ValueError:
+        raise InputError(f"{path} is not valid JSON.", remedy) from None
+    require_format(document, FORMAT, path)
+    return checked(kind, document, path, remedy)

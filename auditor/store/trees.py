@@ -1,0 +1,163 @@
+"""Clean copies of a case's trees, kept in the cache."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock
+
+from auditor.model.case import Revision
+from auditor.model.errors import InputError
+from auditor.model.findings import Finding, finding
+from auditor.model.keys import key_of
+from auditor.model.text import count, some, without_credentials
+from auditor.store import git
+from auditor.store.archives import unpack
+from auditor.store.files import new_folder
+
+_READ_LIMIT = 64 << 20
+
+
+@dataclass(frozen=True)
+class Tree:
+    """`label` is the commit or release, `time` when it was made, and `paths` maps each file to an id of
+    its contents."""
+
+    folder: Path
+    label: str
+    time: datetime
+    paths: Mapping[str, str]
+    findings: tuple[Finding, ...] = ()
+
+    def read(self, path: str) -> bytes | None:
+        found = Path(os.path.realpath(self.folder / path)) if "\0" not in path else self.folder
+        try:
+            readable = found.is_relative_to(self.folder) and found.is_file() and found.stat().st_size <= _READ_LIMIT
+            return found.read_bytes() if readable else None
+        except OSError:
+            return None
+
+    def has(self, path: str) -> bool:
+        """Whether a file or a folder of that name is in the tree."""
+        path = os.path.normpath(path)
+        return path == "." or path in self.paths or any(other.startswith(f"{path}/") for other in self.paths)
+
+
+def release_tree(name: str, digest: str, download: Callable[[], Path], cache: Path) -> tuple[Path, dict[str, str]]:
+    def make(folder: Path) -> dict[str, str]:
+        unpack(download(), name, folder)
+        return _hash_files(folder, ())
+
+    return _cached(cache, key_of(digest), make)
+
+
+def revision_tree(source: Revision, cache: Path) -> Tree:
+    checkout = source.checkout
+    if checkout and not (checkout / ".git").exists():
+        return _copied_tree(source, checkout, cache)
+    commit = git.commit_of(checkout, source.revision) if checkout else None
+    if checkout and commit:
+        repository = checkout
+    elif checkout:
+        raise InputError(f"{checkout} has no commit {source.revision}.", "Fetch it there, or mend the revision.")
+    else:
+        repository, commit = git.obtain(source.repository, source.revision, cache)
+    tags = git.git_text(repository, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+    key = key_of(str(repository), commit, tags)
+    folder, paths = _cached(cache, key, lambda folder: _clone(repository, commit, source.repository, folder))
+    tree = Tree(folder, commit, git.committed_at(repository, commit), paths)
+    findings = []
+    if lacking := sorted(path for path, content in paths.items() if not content):
+        findings.append(finding("incomplete_checkout", f"The repository lacks the contents of {some(lacking)}."))
+    if checkout:
+        findings += _checkout_findings(tree, checkout, source.leftovers)
+    return replace(tree, findings=tuple(findings))
+
+
+def _cached(cache: Path, key: str, make: Callable[[Path], dict[str, str]]) -> tuple[Path, dict[str, str]]:
+    entry = cache / "trees" / key[:24]
+    with FileLock(cache / "locks" / key[:24]):
+        if not entry.exists():
+            with new_folder(entry) as partial:
+                (partial / "paths.json").write_text(json.dumps(make(partial / "tree")))
+        os.utime(entry)
+    return entry / "tree", json.loads((entry / "paths.json").read_text())
+
+
+def _clone(repository: Path, commit: str, address: str, folder: Path) -> dict[str, str]:
+    options = ("--quiet", "--no-checkout", "--no-hardlinks", "--dissociate", "--template=", git.UPLOAD_PACK)
+    git.git(folder.parent, "clone", *options, "--", repository.absolute(), folder)
+    remotes = git.git(repository, "for-each-ref", "--format=update %(refname) %(objectname)", "refs/remotes/origin")
+    branches = [line + b"\n" for line in remotes.splitlines() if b"/HEAD " not in line]
+    git.git(folder, "update-ref", "--stdin", stdin=b"".join(branches))
+    # Submodules with relative addresses are found from here.
+    git.git(folder, "remote", "set-url", "--", "origin", without_credentials(address))
+    paths = git.blobs(folder, commit)
+    answers = git.git(folder, "cat-file", "--batch-check", stdin="\n".join(paths.values()).encode()).decode()
+    absent = {line.split()[0] for line in answers.splitlines() if line.endswith(" missing")}
+    if not absent:
+        git.git(folder, "checkout", "--quiet", "--force", "--detach", commit)
+        return paths
+    git.git(folder, "update-ref", "--no-deref", "HEAD", commit)
+    git.git(folder, "read-tree", commit)
+    present = [os.fsencode(path) for path, content in paths.items() if content not in absent]
+    git.git(folder, "checkout-index", "-z", "--stdin", stdin=b"\0".join(present))
+    return {path: "" if content in absent else content for path, content in paths.items()}
+
+
+def _checkout_findings(tree: Tree, checkout: Path, leftovers: tuple[str, ...]) -> list[Finding]:
+    head = git.commit_of(checkout, "HEAD")
+    if head != tree.label:
+        at = head[:10] if head else "no commit"
+        stated = f"{checkout.name}/ is at {at}, not at the stated {tree.label[:10]}. The stated revision was used."
+        return [finding("wrong_checkout", stated)]
+    # With our copy's configuration and an index of our own, so that nothing in the checkout runs or changes.
+    with tempfile.TemporaryDirectory() as scratch:
+        index = shutil.copy2(tree.folder / ".git" / "index", scratch)
+        ours = {"GIT_DIR": str(tree.folder / ".git"), "GIT_WORK_TREE": str(checkout.absolute()), "GIT_INDEX_FILE": index}
+        options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files=normal")
+        listed = os.fsdecode(git.git(checkout, "status", *options, variables=ours)).split("\0")
+    paths = (entry[3:] for entry in listed if entry)
+    changed = [path for path in paths if path.split("/")[0] not in leftovers and tree.paths.get(path) != ""]
+    if not changed:
+        return []
+    ignored = f"{checkout.name}/ has {count(len(changed), 'uncommitted change')}, which were ignored: {some(changed)}."
+    return [finding("uncommitted_changes", ignored)]
+
+
+def _copied_tree(source: Revision, checkout: Path, cache: Path) -> Tree:
+    paths = _hash_files(checkout, source.leftovers)
+    if not paths:
+        raise InputError(f"{checkout} holds no files.", "Prepare the workspace again.")
+
+    def make(folder: Path) -> dict[str, str]:
+        for path in paths:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(checkout / path, folder / path, follow_symlinks=False)
+        return paths
+
+    key = key_of(sorted(paths.items()))
+    folder, _ = _cached(cache, key, make)
+    newest = max((checkout / path).lstat().st_mtime for path in paths)
+    note = f"{checkout.name}/ has no .git, so its files were used as they are, dated by the newest of them."
+    return Tree(folder, f"files:{key[:40]}", datetime.fromtimestamp(newest, UTC), paths, (finding("no_history", note),))
+
+
+def _hash_files(folder: Path, leftovers: tuple[str, ...]) -> dict[str, str]:
+    """With git's ids for contents, so that a folder compares with a commit."""
+    found = {}
+    for parent, folders, files in os.walk(folder):
+        skipped = {"__pycache__", *(leftovers if parent == str(folder) else ())}
+        folders[:] = sorted(name for name in folders if name not in skipped)
+        for path in (Path(parent, name) for name in (*sorted(files), *folders)):
+            if path.is_symlink() or path.is_file():
+                data = os.fsencode(path.readlink()) if path.is_symlink() else path.read_bytes()
+                digest = hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False)
+                found[path.relative_to(folder).as_posix()] = digest.hexdigest()
+    return found
