@@ -70,7 +70,7 @@ def discover(tree: Files, metadata: Metadata, *, python: str, test_files: Collec
 
 
 def _serves_tests(entry: Entry, project: Project) -> bool:
-    if entry.role is Role.TOOLING:
+    if entry.role >= Role.DOUBTFUL:
         return False
     return entry.feature or not (is_tool(entry.name, project.name) or entry.name in _MEDDLING)
 

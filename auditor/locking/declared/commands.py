@@ -41,7 +41,7 @@ def _commands(text: str) -> Iterator[list[str]]:
         # A command substitution is one unknown word, not commands and package names.
         line = re.sub(r"\$\([^()]*\)|`[^`]*`", "${...}", uncommented(line))
         lexer = shlex.shlex(
-            re.sub(r"\s\d?>>?\s*(&\d|/\S+)", " ", line), posix=True, punctuation_chars=";&|()"
+            re.sub(r"\s\d?>>?\s*(&\d|/[\w/.-]+)", " ", line), posix=True, punctuation_chars=";&|()"
         )
         lexer.whitespace_split, lexer.commenters = True, ""
         try:
@@ -64,7 +64,10 @@ def add_command(source: Source, words: Sequence[str], place: Place) -> None:
     pip = (at for at, name in enumerate(names) if re.fullmatch(r"pip[\d.]*|\$\{?PIP\w*\}?", name))
     if (at := next(pip, None)) is not None:
         if "install" in words[at:]:
-            add_arguments(source, words[words.index("install", at) + 1 :], place)
+            arguments = words[words.index("install", at) + 1 :]
+            # Upgraded together with pip, setuptools is the installer's and not the tests'.
+            bootstrap = {"setuptools"} if {"pip", "wheel"} & set(arguments) else set()
+            add_arguments(source, [word for word in arguments if word not in bootstrap], place)
         elif words[at + 1 : at + 2] == ["sync"]:
             add_arguments(
                 source, [word if word[:1] == "-" else f"-r{word}" for word in words[at + 2 :]], place
@@ -88,13 +91,14 @@ def _add_managed(source: Source, manager: str, verb: str, words: Sequence[str], 
     if verb not in ("install", "sync", "run"):
         return
     options = list(options_of(words, _MANAGER_VALUES))
-    command = next((value for option, value in options if not option), None)
-    if verb == "run" and command in words:
-        options = options[: options.index(("", command))]
-    if verb != "run" or manager == "uv":
+    if verb != "run":
         _add_selection(source, manager, options, place)
-    if verb == "run" and command in words and source.first_visit(f"run {words}", place):
-        add_command(source, words[words.index(command) :][:100], place)
+        return
+    at = next((at for at, (option, _) in enumerate(options) if not option), len(options))
+    if manager == "uv":  # the only one whose `run` installs
+        _add_selection(source, manager, options[:at], place)
+    if at < len(options):
+        add_command(source, words[words.index(options[at][1]) :][:100], place)
 
 
 def _add_selection(source: Source, manager: str, options: list[tuple[str, str]], place: Place) -> None:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 from auditor.locking.declared.literals import UNKNOWN
 from auditor.locking.declared.reading import parse_python
@@ -38,7 +39,8 @@ def _evaluate(expression: str, context: Mapping[str, str]) -> str | None:
     module = parse_python(" ".join(_TOKEN.sub(translated, expression[:1000]).split()))
     match module.body if module else []:
         case [ast.Expr(value)]:
-            return _value(value)
+            with suppress(RecursionError):
+                return _value(value)
     return None
 
 

@@ -12,18 +12,18 @@ from auditor.locking.declared.tox_factors import python_factor
 
 
 @dataclass(frozen=True)
-class _Environment:
+class Environment:
     heading: str
     table: Node
 
 
-def hatch_environments(reader: Reader) -> dict[str, _Environment]:
+def hatch_environments(reader: Reader) -> dict[str, Environment]:
     places = (
         ("pyproject.toml [tool.hatch.envs", reader.tool("hatch")),
         ("hatch.toml [envs", reader.toml("hatch.toml")),
     )
     return {
-        name: _Environment(f"{prefix}.{name}]", table)
+        name: Environment(f"{prefix}.{name}]", table)
         for prefix, root in places
         for name, table in root.get("envs").items()
     }
@@ -42,7 +42,7 @@ def hatch_sources(project: Project) -> list[Source]:
     )
 
 
-def _lineage(environments: dict[str, _Environment], name: str) -> list[_Environment]:
+def _lineage(environments: dict[str, Environment], name: str) -> list[Environment]:
     """An environment and those that it inherits from. hatch's own, such as `hatch-test`, inherit nothing."""
     names: list[str] = []
     while name in environments and name not in names:
@@ -53,7 +53,7 @@ def _lineage(environments: dict[str, _Environment], name: str) -> list[_Environm
     return [environments[name] for name in names]
 
 
-def _source(project: Project, name: str, lineage: list[_Environment]) -> Source:
+def _source(project: Project, name: str, lineage: list[Environment]) -> Source:
     source = Source(project, name, runs_tests=role_of(name) is Role.TEST)
     role = Role.TOOLING if role_of(name) is Role.TOOLING else Role.TEST
     overrides = _overrides(lineage[0].table, minor_of(project.python))

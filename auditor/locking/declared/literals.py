@@ -1,6 +1,7 @@
 """The values that a script spells out, worked out from its syntax tree."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 
 # Stands for what only running the script could tell. No requirement can contain it.
@@ -17,8 +18,8 @@ def value_of(node: ast.AST | None, scope: Scope, depth: int = 0) -> object:
         return value_of(child, scope, depth + 1) if depth < 40 else UNKNOWN
 
     match node:
-        case ast.Constant(value):
-            return value
+        case ast.Constant(constant):
+            return constant
         case ast.Name(name):
             return scope.get(name, UNKNOWN)
         case ast.List(members) | ast.Tuple(members) | ast.Set(members):
@@ -38,6 +39,10 @@ def value_of(node: ast.AST | None, scope: Scope, depth: int = 0) -> object:
         case ast.JoinedStr(parts):
             pieces = [of(part.value if isinstance(part, ast.FormattedValue) else part) for part in parts]
             return "".join(piece if isinstance(piece, str) else UNKNOWN for piece in pieces)[:_LARGEST]
+        case ast.Call(ast.Attribute(ast.Constant(str(template)), "format"), arguments, keywords):
+            return _formatted(
+                template, [of(each) for each in arguments], {each.arg: of(each.value) for each in keywords}
+            )
         case ast.BinOp(left, ast.Add(), right):
             return _sum(of(left), of(right))
         case ast.Subscript(container, key):
@@ -58,6 +63,16 @@ def _table(pairs: list[tuple[object, object]]) -> Scope:
         elif key is None and isinstance(value, dict):
             table |= value
     return table
+
+
+def _formatted(template: str, positional: list[object], named: dict[str | None, object]) -> str:
+    remaining = iter(positional)
+
+    def field(match: re.Match[str]) -> str:
+        value = named.get(match[1]) if match[1] else next(remaining, None)
+        return value if isinstance(value, str) else UNKNOWN
+
+    return re.sub(r"\{([^{}]*)\}", field, template)[:_LARGEST]
 
 
 def _sum(left: object, right: object) -> object:

@@ -1,6 +1,7 @@
 """What nox sessions install, as far as noxfile.py spells it out."""
 
 import ast
+from dataclasses import replace
 
 from auditor.locking.declared.commands import add_command
 from auditor.locking.declared.groups import add_group
@@ -56,9 +57,9 @@ def _follow(
 ) -> None:
     if not source.first_visit(f"function {function.name}", place):
         return
-    others = {name: each for name, each in functions.items() if each is not function and len(functions) < 200}
+    others = {name: each for name, each in functions.items() if each is not function}
     for statement, test in statements_of(function.body):
-        if test is not None and not _may_hold(test, scope):
+        if test is not None and _decided(test, scope) is False:
             continue
         apply(statement, scope)
         for call in ast.walk(statement):
@@ -70,21 +71,20 @@ def _follow(
             elif name == "dependency_groups":
                 for group in words[1:]:
                     add_group(source, group, place)
-            elif name == "install" and test is None:
-                add_arguments(source, words, place)
             elif name == "install":
-                # Under a condition that cannot be judged it is offered, but not chosen.
-                sure = value_of(test, scope) != UNKNOWN
-                add_arguments(source, words, place if sure else Place(place.origin, role=Role.TOOLING))
+                sure = test is None or place.is_tooling or _decided(test, scope) is not None
+                add_arguments(source, words, place if sure else replace(place, role=Role.DOUBTFUL))
             elif name in ("run", "run_always", "run_install"):
                 add_command(source, words, place)
 
 
-def _may_hold(test: ast.expr, scope: Scope) -> bool:
-    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        value = value_of(test.operand, scope)
-        return value == UNKNOWN or not value
-    return bool(value_of(test, scope))
+def _decided(test: ast.expr, scope: Scope) -> bool | None:
+    """A condition's truth, or None if only a run could tell."""
+    negated = False
+    while isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        test, negated = test.operand, not negated
+    value = value_of(test, scope)
+    return None if value == UNKNOWN else bool(value) != negated
 
 
 def _words(call: ast.Call, scope: Scope) -> list[str]:

@@ -86,6 +86,9 @@ def _source(project: Project, root: Node, prefix: str, name: str, features: list
             add_group(source, feature, Place(f"{prefix}environments] {name}"))
     tests = Role.TEST in map(role_of, features) or any(entry.name == "pytest" for entry in source.entries)
     source.runs_tests = fits and tests
+    if not fits:
+        # Versions picked for another Python are a last resort: they seldom agree with this one's.
+        source.entries = [replace(entry, role=Role.TOOLING) for entry in source.entries]
     return source
 
 
@@ -101,5 +104,5 @@ def _add_conda(source: Source, package: str, specifier: str, place: Place) -> No
     name = _RENAMED.get(package, package)
     if not (package in _RENAMED or known_modules(name) or name.startswith("pytest")):
         # It may be another package on the index, so it is chosen only if a test imports its name.
-        place = replace(place, role=Role.TOOLING)
+        place = replace(place, role=max(place.role, Role.DOUBTFUL))
     source.add(name + specifier, place)

@@ -37,6 +37,14 @@ def _any(pattern: str, names: set[str] | frozenset[str]) -> bool:
     return bool(pattern) and any(re.fullmatch(pattern, name) for name in names)
 
 
+# Each is `pytest-<name>`, and is switched on by `--<name>` if by anything.
+_OTHER_MEDDLERS = """
+    black checkdocs clarity custom-exit-code emoji enabler flake8 flakefinder flakes icdiff isort mypy
+    github-actions-annotate-failures parallel pep8 picked pretty profiling pudb pycodestyle pydocstyle pylint
+    random report reportlog reverse ruff spec split sugar testdox testmon travis-fold watch watcher
+    wholenodeid
+"""
+
 PLUGINS = (
     Plugin("pytest-aiohttp", "--aiohttp-.*", fixtures="aiohttp_(client|server|raw_server|unused_port)"),
     Plugin("pytest-asyncio", "--asyncio-mode", "asyncio_.*", "asyncio", "event_loop|unused_tcp_port.*"),
@@ -99,8 +107,5 @@ PLUGINS = (
     Plugin("pytest-json-report", "--json-report.*", meddling=True),
     Plugin("pytest-memray", "--memray", marks="limit_(memory|leaks)", meddling=True),
     Plugin("pytest-runner", meddling=True),
-    *(
-        Plugin(f"pytest-{name}", f"--{name}(-.*)?", meddling=True)
-        for name in ["black", "checkdocs", "clarity", "custom-exit-code", "emoji", "enabler", "flake8", "flakefinder", "flakes", "icdiff", "isort", "mypy", "github-actions-annotate-failures", "parallel", "pep8", "picked", "pretty", "profiling", "pudb", "pycodestyle", "pydocstyle", "pylint", "random", "report", "reportlog", "reverse", "ruff", "spec", "split", "sugar", "testdox", "testmon", "travis-fold", "watch", "watcher"]
-    ),
+    *(Plugin(f"pytest-{name}", f"--{name}(-.*)?", meddling=True) for name in _OTHER_MEDDLERS.split()),
 )

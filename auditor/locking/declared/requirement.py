@@ -4,11 +4,12 @@ import re
 from urllib.parse import unquote
 
 from packaging.markers import Marker
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.version import InvalidVersion, Version
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 _URL = re.compile(r"(?:(?:git|hg|svn|bzr)\+[a-z]+|https?|git)://\S+")
+_CLAUSE = re.compile(r"([<>=!~]+)\s*([\w.*+-]+)")
 _EGG = re.compile(r"[#&]egg=([A-Za-z0-9._-]+?)(?:-\d[\w.]*|==[\w.]+)?(\[[^\]]*\])?(?=&|$)")
 
 
@@ -20,7 +21,7 @@ def parse_requirement(text: str) -> Requirement | None:
     for attempt in (text, _mended(text)):
         try:
             return Requirement(attempt)
-        except (InvalidRequirement, InvalidSpecifier, RecursionError, SyntaxError):
+        except (ValueError, RecursionError, SyntaxError):
             continue
     return None
 
@@ -38,16 +39,18 @@ def _named_url(url: str) -> str:
 
 
 def _mended(text: str) -> str:
+    """Undo what pip once tolerated: `>=1.*`, `~=2`, `=>1`, a single `=`, a missing or spare comma."""
     head, semicolon, marker = text.partition(";")
-    if "@" not in head:
-        head = re.sub(r"([<>]=?|~=)\s*([\d.]+?)\.?\*", r"\1\2", head)
-        head = re.sub(r"~=\s*(\d+)(?![\d.])", r">=\1", head)
-        head = re.sub(r"(?<![=<>!~])=(?!=)", "==", head.replace("=>", ">=").replace("=<", "<="))
-        head = re.sub(r"(?<=[\d*])\s*(?=[<>]|[=!~]=)(?<=[\d* ])", "\0", head)
-        # A comma belongs between two clauses, but not after a name that ends in a digit.
-        name, operator, clauses = re.split(r"([<>]|[=!~]=|$)", head, maxsplit=1)
-        head = name.replace("\0", "") + operator + clauses.replace("\0", ",").strip(", ")
-    return f"{head} {semicolon}{marker}"
+    name, *versions = re.split(r"\(?(?=[<>=!~])", head, maxsplit=1)
+    clauses = []
+    if "@" in head or not versions or _CLAUSE.sub("", versions[0]).strip(" ,()"):
+        return f"{head} {semicolon}{marker}"
+    for operator, version in _CLAUSE.findall(versions[0]):
+        operator = {"=": "==", "=>": ">=", "=<": "<="}.get(operator, operator)
+        if operator not in ("==", "!="):
+            version = version.partition("+")[0].rstrip(".*")
+        clauses.append((">=" if operator == "~=" and "." not in version else operator) + version)
+    return f"{name}{','.join(clauses)} {semicolon}{marker}"
 
 
 def minor_of(python: str) -> str:
@@ -86,7 +89,7 @@ def admits(specifier: str, python: str) -> bool:
     try:
         wanted = SpecifierSet(f"=={python}" if python.count(".") > 1 else f"=={python}.*")
         return overlap(SpecifierSet(specifier), wanted)
-    except InvalidSpecifier:
+    except ValueError:
         return True
 
 
@@ -103,7 +106,7 @@ def overlap(first: SpecifierSet, second: SpecifierSet) -> bool:
 def version_of(text: str) -> Version | None:
     try:
         return Version(text)
-    except (InvalidVersion, ValueError):
+    except ValueError:
         return None
 
 

@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 from auditor.locking.declared.groups import add_group
 from auditor.locking.declared.reading import uncommented, within
 from auditor.locking.declared.requirement import holds, parse_requirement, pinned_version
-from auditor.locking.declared.roles import role_of
+from auditor.locking.declared.roles import Role, is_tooling_heading, role_of, words_of
 from auditor.locking.declared.source import Place, Project, Source
 
 _GENERATED = re.compile(
@@ -107,8 +107,11 @@ def add_file(source: Source, path: str, place: Place) -> None:
     inside, folder = place.into(path, role_of(path)), posixpath.dirname(path)
     lines = logical_lines(text)
     if not _is_generated(text, lines):
-        for line in lines:
-            add_line(source, line, inside, folder)
+        for block in re.split(r"\n\s*\n", text):
+            heading = block.strip().partition("\n")[0]
+            tooling = heading.startswith("#") and is_tooling_heading(heading) and "pytest" not in block
+            for line in logical_lines(block):
+                add_line(source, line, replace(inside, role=Role.TOOLING) if tooling else inside, folder)
         return
     _record_pins(source, path, lines)
     written = f"{posixpath.splitext(path)[0]}.in"
@@ -124,6 +127,9 @@ def add_file(source: Source, path: str, place: Place) -> None:
 def add_constraints(source: Source, path: str, place: Place) -> None:
     """Hand-written constraints narrow what is chosen; generated ones are only preferences."""
     if not source.first_visit(f"constraints {path}", place):
+        return
+    if words_of(path) & {"min", "minimum", "minimal", "lowest", "oldest"}:
+        source.skip(path, place, "which holds the oldest versions that the project supports")
         return
     scratch = replace(source, entries=[], indexes=[], _followed=set(source._followed))
     text = source.project.reader.text(path)
@@ -156,7 +162,7 @@ def _is_generated(text: str, lines: list[str]) -> bool:
     if not requirements or not all(map(pinned_version, requirements)):
         return False
     indirect = [each for each in requirements if _INDIRECT.fullmatch(canonicalize_name(each.name))]
-    return bool(_GENERATED.search(text)) or len(indirect) > 1
+    return bool(_GENERATED.search(text)) or (len(indirect) > 1 and text.count("#") < 4)
 
 
 def _record_pins(source: Source, path: str, lines: list[str]) -> None:

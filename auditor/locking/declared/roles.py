@@ -10,7 +10,8 @@ class Role(IntEnum):
     TEST = 0
     FEATURE = 1
     DEVELOPMENT = 2
-    TOOLING = 3
+    DOUBTFUL = 3  # chosen only if a test imports it
+    TOOLING = 4
 
 
 _TEST = frozenset({"test", "tests", "testing", "unit", "unittest", "unittests", "pytest"})
@@ -19,7 +20,7 @@ _TOOLING = re.compile(
     r"docs?|documentation|sphinx|mkdocs|rtd|readthedocs|lint(s|ers?|ing)?|style|format(ting)?|fmt|quality|qa"
     r"|typing|types?|typecheck(ing)?|mypy|pyright|flake|pep|pylint|ruff|black|isort|precommit|codespell"
     r"|spell(ing|check)?|packaging|release|publish|deploy|build|dist|bench(marks?)?|examples?|demos?"
-    r"|samples?|fuzz(ing)?|profil(e|ing)|maint"
+    r"|samples?|fuzz(ing)?|profil(e|ing)|maint|emscripten|pyodide"
 )
 _UNUSUAL = re.compile(
     r"min|minimal|minimum|mindeps|minversions?|lowest|oldest|old|legacy|nightly|pre|prerelease|devel|dev"
@@ -30,7 +31,7 @@ _FILLER = frozenset({"requirements", "requirement", "requires", "reqs", "deps", 
 _TOOLS = re.compile(
     r"""
     (sphinx|mkdocs|flake8|pylint|pyright|tox|nox|hatch|poetry|pdm|flit|coverage|myst|pdoc|pyproject|types)
-        (contrib|ext|strings|3)?(-.*)?
+        (contrib|ext|trings|3)?(-.*)?
     |.*-(stubs|sphinx-themes?|sphinx|theme)|.*-flake8|setuptools-scm.*|pre-commit.*|jupyter-book
     |alabaster|furo|shibuya|numpydoc|nbsphinx|recommonmark|m2r2?|mike|doc8|towncrier|scriv|autodoc.*|griffe.*
     |black|blacken-docs|ruff|isort|autopep8|yapf|pyflakes|pycodestyle|pydocstyle|pep8(-naming)?|mccabe|bandit
@@ -40,6 +41,7 @@ _TOOLS = re.compile(
     |build|twine|wheel|pip|pip-tools|pip-compile-multi|pipenv|uv|hatchling|cibuildwheel|check-manifest|pyroma
     |check-wheel-contents|readme-renderer|bump2?version|bump-my-version|bumpver|tbump|zest-releaser|commitizen
     |python-semantic-release|pex|pyinstaller|pipdeptree|pip-check-reqs|invoke|poethepoet|taskipy
+    |hashin|maturin|setuptools-git|atheris|mkautodoc|safety-.*|pip-licenses|validate-pyproject|pyclean
     |codecov|coveralls|python-coveralls|codacy-coverage|codeclimate-test-reporter|diff-cover|covdefaults
     |ipython|ipdb|pdbpp|pudb|bpython|ptpython|jupyter|jupyterlab|notebook|pyinstrument|py-spy|snakeviz|asv|mutmut
     """,
@@ -60,6 +62,14 @@ def role_of(name: str) -> Role:
     if tooling:
         return Role.TOOLING
     return Role.DEVELOPMENT if words & _DEVELOPMENT else Role.FEATURE
+
+
+def is_tooling_heading(comment: str) -> bool:
+    """Whether a comment that opens a block of requirements says that they are for docs, lint or packaging."""
+    opening = re.findall(r"[a-z\d]+", comment.lower())[:2]
+    if not opening or words_of(comment) & _TEST:
+        return False
+    return role_of(" ".join(opening)) is Role.TOOLING or is_tool(opening[0], "")
 
 
 def is_plain(name: str) -> bool:

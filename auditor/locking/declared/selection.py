@@ -84,7 +84,8 @@ class Selection:
 
     def serve_imports(self, imports: list[Import], locked: set[str]) -> None:
         """Declared providers first, so that nothing is inferred that one of them brings."""
-        imports = [each for each in imports if not provides(self.project.name, each.module)]
+        present = (self.project.name, "pip")
+        imports = [each for each in imports if not any(provides(name, each.module) for name in present)]
         undeclared = [each for each in sorted(imports, key=lambda each: -each.need) if not self._pull(each)]
         wanted = {
             known: each
@@ -111,8 +112,11 @@ class Selection:
         entry = next((each for each in self.offered if provides(each.name, use.module)), None)
         if entry is None:
             return False
-        # A pin made for the docs or an example should not bind a package that comes anyway.
-        if entry.role is not Role.TOOLING or entry.name not in brought_by(self.names):
+        # What only the docs or an example declare is no reason to wake a skipped test, or to pin
+        # a package that comes anyway.
+        if entry.role is not Role.TOOLING or (
+            use.need > Need.OPTIONAL and entry.name not in brought_by(self.names)
+        ):
             self.take(entry)
         return True
 

@@ -11,13 +11,21 @@ def setup_arguments(reader: Reader) -> Scope:
     module = reader.script("setup.py")
     functions = [node for node in module.body if isinstance(node, ast.FunctionDef)]
     scope: Scope = {}
+    # `with open("requirements.txt") as file: lines = file.read()...` is the usual way to share a list.
+    opened = {
+        id(statement): block.items[0].context_expr
+        for block in ast.walk(module)
+        if isinstance(block, ast.With)
+        for statement in block.body
+    }
     for body in (module.body, *(function.body for function in functions)):
         for statement, test in statements_of(body):
             # What is added under a condition is mostly for another Python or platform.
             if test is None or "__main__" in _texts(test):
                 apply(statement, scope)
                 if isinstance(statement, ast.Assign) and isinstance(target := statement.targets[0], ast.Name):
-                    scope[target.id] = _or_file(scope.get(target.id, UNKNOWN), statement.value, reader)
+                    expression = opened.get(id(statement), statement.value)
+                    scope[target.id] = _or_file(scope.get(target.id, UNKNOWN), expression, reader)
     arguments: Scope = {}
     for call in ast.walk(module):
         if isinstance(call, ast.Call) and called_name(call) == "setup":

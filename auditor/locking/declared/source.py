@@ -50,7 +50,7 @@ class Place:
 
     @property
     def is_tooling(self) -> bool:
-        return self.role is Role.TOOLING
+        return self.role >= Role.DOUBTFUL
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 import shlex
 from dataclasses import dataclass
+from functools import cached_property
 
 from auditor.locking.declared.reading import Node, Reader, parse_ini
 from auditor.locking.declared.tox_factors import applicable, expand_names
@@ -34,7 +35,7 @@ class ToxConfig:
         lines = [line for member in members if not member.is_table for line in member.lines()]
         return expand_names("\n".join(lines))
 
-    @property
+    @cached_property
     def defined(self) -> dict[str, tuple[str, Node]]:
         """The environments that have a section, with its heading."""
         if self.is_toml:
@@ -105,7 +106,10 @@ class ToxConfig:
                 return rest
             if kind == "env":
                 variable, colon, default = rest.partition(":")
-                return self.variables(name, depth + 4).get(variable, default if colon else match[0])
+                # In its own definition a variable means the caller's value, which is not ours to know.
+                own = line.partition("=")[0].strip() == variable
+                known = {} if own else self.variables(name, depth + 4)
+                return known.get(variable, default if colon else match[0])
             return name if kind in ("envname", "env_name") else _CONSTANTS.get(match[1], match[0])
 
         # Twice, for a default that holds a substitution of its own.

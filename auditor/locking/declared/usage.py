@@ -92,7 +92,6 @@ class _LocalModules:
 
     def __init__(self, python_files: list[str]) -> None:
         self._files = set(python_files)
-        self._folders = {folder for path in python_files for folder in folders_above(path)}
 
     def files_of(self, module: str, importer: str) -> list[str] | None:
         """The files that importing a module runs; None if it is not the tree's. `/a.b` is from the root."""
