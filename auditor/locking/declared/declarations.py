@@ -12,6 +12,14 @@ from auditor.judging.distributions import known_distribution, known_modules
 from auditor.model.project import Declared
 
 _BUILD_FLAVOUR = re.compile(r"-(binary|headless|simd|cpu|nightly)$")
+# Each installs the same module as the table's distribution, so the two must not be chosen together.
+_STANDS_IN_FOR = {
+    "brotlipy": "brotli",
+    "fpdf": "fpdf2",
+    "opencv-contrib-python": "opencv-python",
+    "pycrypto": "pycryptodome",
+    "psycopg2cffi-compat": "psycopg2",
+}
 _DECORATION = re.compile(r"^(python-|py-?)|-?(python|py)$")
 
 
@@ -32,6 +40,7 @@ class Declarations:
 def provides(distribution: str, module: str) -> bool:
     """Whether a distribution that a project declares is, going by names, the home of a module."""
     name = _BUILD_FLAVOUR.sub("", canonicalize_name(distribution))
+    name = _STANDS_IN_FOR.get(name, name)
     parts = module.split(".")
     spellings = {canonicalize_name("-".join(parts[: length + 1])) for length in range(len(parts))}
     if name in spellings:

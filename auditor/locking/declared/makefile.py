@@ -7,6 +7,7 @@ from auditor.locking.declared.reading import Reader, uncommented
 
 _VARIABLE = re.compile(r"\s*(?:export\s+)?([\w.]+)\s*[:?!]*=\s*(.*)")
 _RULE = re.compile(r"([^\s:=#][^:=#]*)::?(?!=)([^;#]*)(?:;(.*))?")
+_FUNCTION = re.compile(r"\$\([\w-]+\s.*\)")
 _REFERENCE = re.compile(r"\$[({]([\w.]+)[)}]")
 
 
@@ -27,7 +28,7 @@ def _rules(text: str) -> dict[str, tuple[list[str], list[str]]]:
     variables = {"MAKE": "make"}
     for line in lines:
         if not line.startswith("\t") and (variable := _VARIABLE.fullmatch(line)):
-            variables.setdefault(variable[1], uncommented(variable[2]))
+            variables.setdefault(variable[1], _FUNCTION.sub("${...}", uncommented(variable[2])))
 
     def expanded(line: str) -> str:
         for _ in range(4):

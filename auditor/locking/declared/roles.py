@@ -19,7 +19,7 @@ _DEVELOPMENT = frozenset({"dev", "devel", "develop", "development", "ci", "all",
 _TOOLING = re.compile(
     r"docs?|documentation|sphinx|mkdocs|rtd|readthedocs|lint(s|ers?|ing)?|style|format(ting)?|fmt|quality|qa"
     r"|typing|types?|typecheck(ing)?|mypy|pyright|flake|pep|pylint|ruff|black|isort|precommit|codespell"
-    r"|spell(ing|check)?|packaging|release|publish|deploy|build|dist|bench(marks?)?|examples?|demos?"
+    r"|spell(ing|check)?|packaging|release|publish|deploy|build|dist|bench(marks?|marking)?|examples?|demos?"
     r"|samples?|fuzz(ing)?|profil(e|ing)|maint|emscripten|pyodide"
 )
 _UNUSUAL = re.compile(
@@ -39,7 +39,7 @@ _TOOLS = re.compile(
     |prek|deptry|slotscheck|import-linter|pylama|prospector|radon|docformatter|zizmor|restructuredtext-lint
     |mypy|mypy-lang|basedpyright|pytype|pyre-check|pyrefly|ty|typed-ast|monkeytype
     |build|twine|wheel|pip|pip-tools|pip-compile-multi|pipenv|uv|hatchling|cibuildwheel|check-manifest|pyroma
-    |check-wheel-contents|readme-renderer|bump2?version|bump-my-version|bumpver|tbump|zest-releaser|commitizen
+    |check-wheel-contents|readme-renderer|bump(2?version)?|bump-my-version|bumpver|tbump|zest-releaser|commitizen
     |python-semantic-release|pex|pyinstaller|pipdeptree|pip-check-reqs|invoke|poethepoet|taskipy
     |hashin|maturin|setuptools-git|atheris|mkautodoc|safety-.*|pip-licenses|validate-pyproject|pyclean
     |codecov|coveralls|python-coveralls|codacy-coverage|codeclimate-test-reporter|diff-cover|covdefaults

@@ -56,6 +56,11 @@ def test_imports_draw_on_what_is_declared_elsewhere(chosen: Chosen) -> None:
     assert chosen(files, *extras) == {"Pillow", "PyYAML", "python-thing", "flask"}
 
 
+def test_a_module_gets_one_provider(chosen: Chosen) -> None:
+    files = {"tests/requirements.txt": "brotlipy", "tests/test_a.py": "import brotli"}
+    assert chosen(files, "brotli; extra == 'other'") == {"brotlipy"}
+
+
 def test_only_certain_needs_are_inferred(declared: Discover) -> None:
     test = """
         import os, pytest, yaml, urllib3, unheard_of, redis, demo
