@@ -1,4 +1,4 @@
-"""From a log, or one failure's text, to the cause that it shows. The rules are in `rules.py`."""
+"""From a log, or one failure's text, to the cause that it shows. The rules are in `rules/`."""
 
 from collections.abc import Iterable
 from dataclasses import replace

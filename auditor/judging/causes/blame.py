@@ -58,6 +58,21 @@ def raised_in_dependency(hit: Hit) -> bool:
     return raising_distribution(hit) is not None
 
 
+def raised_in_python(hit: Hit) -> bool:
+    return any(origins.is_standard(frame.path) for frame in hit.raised.frames[-1:])
+
+
+def broke_while_importing(hit: Hit) -> bool:
+    """Whether a dependency failed to load, with none of the project's code involved from there on."""
+    loading = next((frame for frame in reversed(hit.raised.frames) if frame.function == "<module>"), None)
+    if not loading:
+        return False
+    onward = hit.raised.frames[hit.raised.frames.index(loading) :]
+    installed = all(origins.package_at(frame.path) for frame in onward)
+    # The test runner is loaded as a module too, and calls the tests themselves.
+    return installed and not loading.path.endswith("__main__.py") and raised_in_dependency(hit)
+
+
 def raised_in_subprocess(hit: Hit) -> bool:
     return any(frame.path.endswith("/subprocess.py") for frame in hit.raised.frames[-1:])
 
@@ -85,7 +100,7 @@ def not_own(package: str) -> Condition:
 
 
 def is_installed_elsewhere(hit: Hit) -> bool:
-    """Whether the message puts the module, group `module`, in an installed package that is not the project."""
+    """Whether the groups `module` and `path` show an installed package that is not the project."""
     return origins.package_at(hit.match["path"]) is not None and not origins.is_own(
         hit.failure, hit.match["module"]
     )

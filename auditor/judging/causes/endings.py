@@ -60,7 +60,10 @@ _LAST_WORD = re.compile(
     r"|Failed to build '|Command \")|hint: "
 )
 _INSTALLERS_OWN = re.compile(r"/(?:pip/_internal|piptools)/")
-_REMARK = re.compile(r"\s*(?:WARNING: (?!Retrying|Discarding)|DEPRECATION: |warning: |\S+ \w*Warning: |\d* +\|)")
+_REMARK = re.compile(
+    r"\s*(?:WARNING: (?!Retrying|Discarding)|DEPRECATION: |warning: |\S+ \w*Warning: |\d* +\|)"
+)
+_BANNER = "+ Timeout +"
 _INSTALL = (Topic.INSTALLING, Topic.INSTALL_ERROR)
 
 
@@ -76,7 +79,7 @@ class Ending:
     def feed(self, line: Line) -> None:
         if not line.text:
             return
-        topic = topic_of(line.text)
+        topic = _topic_of(line.text)
         if self._is_aside(topic, line.text):
             return
         if topic and not self._continues(topic, line.text):
@@ -84,8 +87,10 @@ class Ending:
             self.topic, self._lines, self._closed = topic, deque(maxlen=MOST_LINES), False
         elif topic is Topic.INSTALL_ERROR and self.topic is Topic.INSTALLING:
             self.topic = topic
-        if self.topic in _INSTALL and _LAST_WORD.match(line.text):
-            self._closed = True
+        if self.topic in _INSTALL:
+            self._closed |= bool(_LAST_WORD.match(line.text))
+        elif topic is Topic.HANG:
+            self._closed = bool(self._lines)
         # A dump starts with what matters; an installer ends with it.
         if self.topic in _INSTALL or self.topic is Topic.TRACEBACK or len(self._lines) < MOST_LINES:
             self._lines.append(line)
@@ -101,7 +106,9 @@ class Ending:
             case Topic.SHELL:
                 return (prose(SHELL, lines[:1]),)
             case Topic.CRASH | Topic.HANG:
-                return (prose(DUMP, lines, native_frames(lines)),)
+                # faulthandler prints the innermost frame first; pytest-timeout prints it last.
+                step = 1 if _BANNER in lines[0].text else -1
+                return (prose(DUMP, lines, native_frames(lines)[::step]),)
             case Topic.CONFTEST:
                 return read_chain(lines)
             case Topic.TRACEBACK:
@@ -127,24 +134,20 @@ class Ending:
         if self.topic is Topic.INSTALLING:
             return topic in _INSTALL or text.startswith("  ")
         if self.topic is Topic.INSTALL_ERROR:
-            return not self._closed and (topic is Topic.INSTALL_ERROR or text.startswith("  File"))
+            fresh = self._closed or "ERROR: Cannot install " in text
+            return not fresh and (topic is Topic.INSTALL_ERROR or text.startswith("  File"))
         if topic is Topic.TRACEBACK and self.topic:
             before = self._lines[-1].text
             quoted = self.topic is Topic.USAGE and self._lines[0].text.startswith("ERROR: while parsing")
             within = text.startswith("  File") and self.topic is Topic.TRACEBACK
             return before in LINKS or quoted or within
         if self.topic is Topic.HANG:
-            return topic is Topic.HANG or self._in_open_dump()
+            # pytest-timeout prints captured output between two banners.
+            return _BANNER in self._lines[0].text and not self._closed
         return topic is self.topic is Topic.CRASH and ("Fatal" not in text or len(self._lines) < 3)
 
-    def _in_open_dump(self) -> bool:
-        """pytest-timeout prints captured output between two banners."""
-        return "+ Timeout +" in self._lines[0].text and (
-            len(self._lines) == 1 or "+ Timeout +" not in self._lines[-1].text
-        )
 
-
-def topic_of(text: str) -> Topic | None:
+def _topic_of(text: str) -> Topic | None:
     found = _OPENER.match(text)
     if not found and not text.startswith(" ") and _DUMP_HINT.search(text):
         found = _DUMP.search(text)

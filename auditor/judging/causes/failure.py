@@ -63,12 +63,13 @@ class Raised:
 
 @dataclass(frozen=True)
 class Failure:
-    """`root` and `plugins` are from pytest's header; `test` is a test's id or file."""
+    """`root`, `python` and `plugins` are from pytest's header; `test` is a test's id or file."""
 
     chain: tuple[Raised, ...]
     context: Context
     test: str | None = None
     root: str | None = None
+    python: str | None = None
     plugins: tuple[str, ...] = ()
 
 

@@ -10,7 +10,10 @@ from packaging.version import InvalidVersion
 from auditor.judging.causes.rule import Hit
 
 NAME = r"([A-Za-z0-9](?:[\w.-]{0,99}\w)?)"
-NOT_FOUND = rf"(?:No matching distribution found for|Could not find a version that (?:matches|satisfies the requirement)) {NAME}"
+NOT_FOUND = (
+    r"(?:No matching distribution found for|Could not find a version that "
+    rf"(?:matches|satisfies the requirement)) {NAME}"
+)
 
 _WANTED = re.compile(NOT_FOUND + r"(?:\[[^\]]{0,200}\])?([^\s;]{0,200})")
 _IGNORED = re.compile(r"(?<!\S)(\d[\w.!+]{0,40}) Requires-Python")
@@ -22,7 +25,7 @@ _FETCHED = re.compile(rf"^ *(?:Collecting {NAME}(?![\w+.-]*:)|(?:Obtaining|Proce
 _REQUIRED = re.compile(
     rf"(?:user requested(?: \(constraint\))?|depends\s+on|you\s+require|Requirement\(')\s*{NAME}"
 )
-_FOLDER = re.compile(r"([A-Za-z][A-Za-z0-9.-]*?)(?:_\d{10,}|-\d)")
+_FOLDER = re.compile(r"([A-Za-z][A-Za-z0-9.-]*?)[_-]\d")
 
 
 def package_built(hit: Hit) -> str | None:

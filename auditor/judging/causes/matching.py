@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
 from auditor.judging.causes.failure import INSTALLER, Failure, Link, Raised
 from auditor.judging.causes.lines import Line
@@ -14,6 +15,7 @@ from auditor.model.cause import Cause, CauseKind, Evidence
 LONGEST_EVIDENCE = 1000
 MOST_MATCHES = 50
 
+_ACCIDENTAL = re.compile(r"(?:Assertion|Attribute|FileNotFound|Index|Key|Name|Syntax|Type|UnboundLocal)Error")
 _EXPLAINS = re.compile(r"install|require|missing|not available|could ?n.t|cannot|unable|failed", re.I)
 _ERROR_LINE = re.compile(r"\s*(?:error|ERROR)\b")
 
@@ -21,7 +23,7 @@ _ERROR_LINE = re.compile(r"\s*(?:error|ERROR)\b")
 def cause_of(failure: Failure, log: str) -> Cause:
     """The first rule that fits decides; `unknown` if none does."""
     for raised, rule in _candidates(failure):
-        for _, match in zip(range(MOST_MATCHES), rule.regex.finditer(raised.message), strict=False):
+        for match in islice(rule.regex.finditer(raised.message), MOST_MATCHES):
             hit = Hit(failure, raised, match)
             if rule.when(hit):
                 subject = rule.subject(hit) if callable(rule.subject) else rule.subject
@@ -50,7 +52,7 @@ def _candidates(failure: Failure) -> Iterator[tuple[Raised, Rule]]:
 
 def _restates(failure: Failure, later: Raised, handled: Raised) -> bool:
     """Whether a handler passed an exception on in other words, rather than failing on its own."""
-    if later.name == "AssertionError":
+    if _ACCIDENTAL.fullmatch(later.name):
         return False
     quotes = bool(handled.message) and handled.message in later.message
     return quotes or bool(_EXPLAINS.search(later.message) or raising_package(failure, later))

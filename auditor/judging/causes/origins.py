@@ -49,7 +49,9 @@ def is_dependency(failure: Failure, module: str) -> bool:
 
 
 def distribution(failure: Failure, module: str) -> str:
-    top = module.partition(".")[0].replace("_pytest", "pytest")
+    top = module.partition(".")[0]
+    if top == "_pytest":
+        return "pytest"
     return failure.context.distributions.get(top) or known_distribution(module) or top
 
 
@@ -59,13 +61,15 @@ def raising_package(failure: Failure, raised: Raised) -> str | None:
         package = package_at(frame.path)
         if package not in _GO_BETWEENS:
             return None if package in failure.context.own_modules else package
-    return None
+    # A one-line summary has no frames, but a package's own exception type still names it.
+    module = raised.type.rpartition(".")[0]
+    return module.partition(".")[0] if module and is_dependency(failure, module) else None
 
 
 def python_of(failure: Failure) -> tuple[int, int] | None:
     paths = (frame.path for raised in failure.chain for frame in raised.frames)
     shown = (version[1] for path in paths if (version := _VERSION.search(path)))
-    numbers = re.match(r"(\d+)\.(\d+)", failure.context.python or next(shown, ""))
+    numbers = re.match(r"(\d+)\.(\d+)", failure.context.python or next(shown, failure.python or ""))
     return (int(numbers[1]), int(numbers[2])) if numbers else None
 
 

@@ -32,7 +32,7 @@ _PROVIDED = {
     "pytest-instafail": "--instafail",
     "pytest-isort": "--isort",
     "pytest-json-report": "--json-report*",
-    "pytest-mock": "mocker class_mocker module_mocker package_mocker session_mocker mock_use_standalone_module",
+    "pytest-mock": "mocker class_mocker module_mocker package_mocker session_mocker mock_use_*",
     "pytest-mpl": "--mpl* @mpl_image_compare",
     "pytest-mypy": "--mypy",
     "pytest-order": "@order",

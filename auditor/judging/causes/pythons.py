@@ -16,7 +16,10 @@ _REMOVED: dict[Version, str] = {
         collections.Iterator collections.KeysView collections.Mapping collections.MutableMapping
         collections.MutableSequence collections.MutableSet collections.Sequence collections.Set
         collections.Sized collections.ValuesView""",
-    (3, 11): "binhex asyncio.coroutine inspect.getargspec inspect.formatargspec inspect.ArgSpec gettext.lgettext",
+    (
+        3,
+        11,
+    ): "binhex asyncio.coroutine inspect.getargspec inspect.formatargspec inspect.ArgSpec gettext.lgettext",
     (3, 12): """asynchat asyncore distutils imp smtpd configparser.SafeConfigParser ssl.wrap_socket
         ssl.match_hostname pkgutil.ImpImporter pkgutil.ImpLoader importlib.find_loader locale.format
         importlib.abc.Finder unittest._TextTestResult""",
@@ -55,7 +58,9 @@ _NEW_SYNTAX: tuple[tuple[Version, str], ...] = (
     ((3, 11), r"^except ?\*"),
     ((3, 12), r"^type \w+(?:\[.*\])? =|^(?:async def|def|class) \w+\["),
 )
-_OLD_SYNTAX = re.compile(r"\basync ?[=,)(]|\.async\b|import async\b|^(?:print|exec) [\w\"']|^except [\w.]+, \w+:")
+_OLD_SYNTAX = re.compile(
+    r"\basync ?[=,)(]|\.async\b|import async\b|^(?:print|exec) [\w\"']|^except [\w.]+, \w+:"
+)
 
 
 def lacks(python: Version | None, name: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 
 from auditor.judging.causes.endings import Topic
-from auditor.judging.causes.failure import EXIT, Context, Raised, prose
+from auditor.judging.causes.failure import DUMP, EXIT, PYTEST, Context, Failure, Raised, prose
 from auditor.judging.causes.lines import Line
 from auditor.judging.causes.matching import cause_of, evidence
 from auditor.judging.causes.sessions import Session
@@ -30,7 +30,7 @@ class LastRun:
         self._sessions = [Session(self._log, self._context)]
         self._quoted: Session | None = None
         self._framed = framed
-        self._prompted = False
+        self._prompted = self._in_stderr = False
         self._exit: tuple[int, Line] | None = None
         self._limit: Line | None = None
         self._last: Line | None = None
@@ -50,14 +50,14 @@ class LastRun:
         if _COMMAND.match(text):
             self._restart(framed=True)
         elif text.startswith("$ "):
-            if not quoting:
+            if not quoting and not self._framed:
                 self._restart(framed=False)
             self._prompted = True
         elif (exited := _EXIT.fullmatch(text)) or _LIMIT.fullmatch(text):
             if not text.startswith("[auditor]"):
                 if quoting and not self._prompted:
                     return False
-                if self._last:
+                if self._last or self._prompted:
                     self._restart(framed=True)
             self._framed = True
             if exited:
@@ -65,11 +65,14 @@ class LastRun:
             else:
                 self._limit = line
         else:
+            self._in_stderr |= self._framed and text == "STDERR:" and not quoting
             return text in ("STDOUT:", "STDERR:")
         return True
 
     def _choose_session(self, line: Line) -> None:
         sessions = self._sessions
+        if self._in_stderr and sessions[0].totals:
+            return
         if len(sessions) > 1 and sessions[-1].totals:
             self._quoted = sessions.pop()
         if sessions[-1].is_quoting(line.text) and len(sessions) < DEEPEST_QUOTE:
@@ -80,15 +83,25 @@ class LastRun:
     def causes(self, exit_code: int | None) -> tuple[Cause, ...]:
         if exit_code is None and self._exit:
             exit_code = self._exit[0]
-        # A report that never resumed was cut off, and what it seemed to quote was the next run.
-        session = self._sessions[-1]
-        if self._quoted and not session.totals:
-            session = self._quoted
-        session.flush()
+        session = self._last_session()
         halt = self._halt(session, exit_code)
         if halt:
             return (halt, *(session.tally.causes() if self._framed or not session.totals else ()))
         return self._reported(session, exit_code) or self._unreported(session, exit_code)
+
+    def _last_session(self) -> Session:
+        outer = self._sessions[0]
+        outer.flush()
+        inner = self._sessions[-1] if len(self._sessions) > 1 else self._quoted
+        if outer.totals or not inner:
+            return outer
+        inner.flush()
+        # Either the quoted session broke off and took the totals that were not its own, or the outer
+        # one did, and what it seemed to quote was the next run.
+        if inner.totals and inner.totals.failed and not inner.has_tracebacks and outer.has_tracebacks:
+            outer.totals = inner.totals
+            return outer
+        return inner
 
     def _halt(self, session: Session, exit_code: int | None) -> Cause | None:
         """What stopped the process from outside, or killed it from within."""
@@ -108,13 +121,13 @@ class LastRun:
     def _reported(self, session: Session, exit_code: int | None) -> tuple[Cause, ...]:
         """What the test runner's own report says, unless something later has the last word."""
         failures, totals = session.tally.causes(), session.totals
-        if internal := session.internal_error.chain():
-            return (self._cause(session, internal), *failures) if not totals or exit_code != 0 else ()
+        if totals and not self._framed and self._is_superseded(session, exit_code):
+            return ()
+        if exit_code != 0 and (internal := session.internal_error.chain()):
+            return (cause_of(session.failure(internal, None), self._log), *failures)
         if not totals:
             return failures
-        if not totals.failed or (not self._framed and self._is_superseded(session, exit_code)):
-            return ()
-        return failures or (self._at(CauseKind.UNKNOWN, totals.line),)
+        return (failures or (self._at(CauseKind.UNKNOWN, totals.line),)) if totals.failed else ()
 
     def _is_superseded(self, session: Session, exit_code: int | None) -> bool:
         if _was_killed(exit_code) or session.ending.topic in (Topic.INSTALLING, Topic.INSTALLED):
@@ -141,7 +154,11 @@ class LastRun:
         return _CLEAN if clean else (self._at(CauseKind.UNKNOWN, self._last),)
 
     def _cause(self, session: Session, chain: tuple[Raised, ...]) -> Cause:
-        return cause_of(session.failure(chain, None if session.totals else session.running), self._log)
+        """The cause of something said outside the report, to which the session's header may not apply."""
+        if chain[0].type not in (EXIT, DUMP, PYTEST):
+            return cause_of(Failure(chain, self._context), self._log)
+        running = None if session.totals or chain[0].frames else session.running
+        return cause_of(session.failure(chain, running), self._log)
 
     def _at(self, kind: CauseKind, line: Line | None) -> Cause:
         return Cause(kind, evidence=evidence(self._log, line) if line else None)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from enum import IntEnum, auto
 
-from auditor.judging.causes.endings import Ending
+from auditor.judging.causes.endings import Ending, Topic
 from auditor.judging.causes.failure import PYTEST, Context, Failure, Frame, Raised
 from auditor.judging.causes.lines import Line
 from auditor.judging.causes.tally import Tally
@@ -90,13 +90,18 @@ class Session:
             # The totals were a test's own output.
             self.totals, self.ending = None, Ending()
             return False
+        totals = totals_in(line)
         return bool(
             part
             or line.text == _UNITTEST_OPENS
             or line.text.startswith("INTERNALERROR>")
             or _DOTS.fullmatch(line.text)
-            or totals_in(line)
+            or (totals and not (self._captured and totals.by_unittest))
         )
+
+    @property
+    def has_tracebacks(self) -> bool:
+        return bool(self._detailed - {Part.SUMMARY})
 
     @property
     def in_report(self) -> bool:
@@ -114,7 +119,7 @@ class Session:
         elif (totals := totals_in(line)) and self._ends_with(totals):
             self.flush()
             self.totals = totals
-            if totals.ran:
+            if totals.ran or self.ending.topic is not Topic.USAGE:
                 self.ending = Ending()
         else:
             _READERS[self._part](self, line)
@@ -129,7 +134,7 @@ class Session:
         if totals.by_unittest:
             return self._part in (Part.PROGRESS, Part.UNITTEST)
         # pytest rules its last line off exactly when it has printed a header.
-        return not (self.started and self.in_report) or totals.line.text.startswith("=")
+        return not (self.started and self._captured) or totals.line.text.startswith("=")
 
     def _enter(self, part: Part) -> None:
         self.flush()
@@ -151,10 +156,9 @@ class Session:
         if text == _UNITTEST_OPENS:
             self._enter(Part.UNITTEST)
         elif text.startswith("INTERNALERROR>"):
-            self.internal_error.feed(line._replace(text=text[len("INTERNALERROR> ") :]))
+            self.internal_error.feed(line, margin=len("INTERNALERROR> "))
         elif platform := _PLATFORM.match(text):
-            context = self._setting.context
-            self._setting = replace(self._setting, context=replace(context, python=context.python or platform[1]))
+            self._setting = replace(self._setting, python=platform[1])
         elif text.startswith("rootdir: "):
             self._setting = replace(self._setting, root=text.removeprefix("rootdir: ").partition(",")[0])
         elif text.startswith("plugins: "):
@@ -249,7 +253,7 @@ _READERS: dict[Part, Callable[[Session, Line], None]] = {
 
 
 def _part_of(text: str) -> Part | None:
-    if not text.endswith("="):
+    if not text.endswith("=") or text.startswith(" "):
         return None
     # A run that was killed leaves its last line open, and the next one's header joins it.
     if text.rstrip("=").endswith("= test session starts "):

@@ -64,8 +64,8 @@ class ChainReader:
         self._prose: list[Line] = []
         self._member_starts: dict[int, int] | None = None
 
-    def feed(self, line: Line) -> None:
-        text, column = line.text, 0
+    def feed(self, line: Line, margin: int = 0) -> None:
+        text, column = line.text[margin:], 0
         if _GROUP.fullmatch(text) and self._open is None:
             self._member_starts, text = {}, HEADER
         elif self._member_starts is not None:

@@ -1,0 +1,111 @@
+"""The process was stopped, or the machine and the world around it failed the test."""
+
+from auditor.judging.causes import blame
+from auditor.judging.causes.failure import DUMP, EXIT, INSTALLER, PYTEST, SHELL
+from auditor.judging.causes.rule import Rule
+from auditor.judging.causes.rules.terms import (
+    CRASH,
+    ERROR,
+    EXPIRED,
+    EXTRAS,
+    FAILED,
+    FIRST,
+    MEMORY,
+    NETWORK,
+    NO_LIBRARY,
+    OFFLINE,
+    PERMISSION,
+    REFUSED,
+    SYSTEM,
+    TIME_BOMB,
+    TIMEOUT,
+    TOOLS,
+)
+
+RULES = (
+    # The process was stopped. SIGKILL has no row: it does not say who sent it.
+    Rule(MEMORY, EXIT, r"memory limit reached", blame.test_file),
+    Rule(TIMEOUT, EXIT, r"time limit of|TIMEOUT after|^(?:124|152|-24)$", blame.test_file),
+    Rule(CRASH, EXIT, r"^(?:13[24569]|-(?:4|6|7|8|11))$", blame.test_file),
+    Rule(
+        MEMORY, DUMP, r"std::bad_alloc|memory allocation of|Cannot recover from MemoryErrors", blame.test_file
+    ),
+    Rule(
+        CRASH,
+        DUMP,
+        r"\A.*(?:Segmentation fault|Aborted|Bus error|Illegal instruction|Floating.point exception"
+        r"|stack overflow)",
+        blame.test_file,
+    ),
+    Rule(TIMEOUT, DUMP, r"\+ Timeout \+|Timeout \(\d", blame.test_file),
+    Rule(CRASH, PYTEST, r"\A[Ww]orker '\w+' crashed while running '([^:']+)"),
+    Rule(CRASH, PYTEST, r"\A([^:]*):-?\d+: running the test CRASHED with signal (?:4|6|7|8|11)\b"),
+    Rule(TIMEOUT, FAILED, r"\ATimeout \(?>", blame.test_file),
+    Rule(
+        TIMEOUT, "TimeoutExpired|DeadlineExceeded", r"timed out after|exceeds the deadline", blame.test_file
+    ),
+    Rule(MEMORY, r"\w*MemoryError", FIRST, blame.test_file),
+    Rule(MEMORY, ERROR, r"Cannot allocate memory|can't allocate memory|std::bad_alloc", blame.test_file),
+    # The machine and the world around it.
+    Rule(NETWORK, ERROR, OFFLINE, anywhere=True),
+    Rule(SYSTEM, ERROR, REFUSED, blame.service, blame.service, anywhere=True),
+    Rule(NETWORK, ERROR, r"Connection to (\S+) timed out", None, blame.is_remote, anywhere=True),
+    Rule(
+        NETWORK,
+        ERROR,
+        r"Pool\(host='([^']+)'.{0,400}Connection refused",
+        None,
+        blame.is_remote,
+        anywhere=True,
+    ),
+    Rule(SYSTEM, ERROR, r"Can't connect to (?:local )?MySQL server", "mysql"),
+    Rule(SYSTEM, "DockerException", r"Error while fetching server API version", "docker"),
+    Rule(TIME_BOMB, ERROR, EXPIRED),
+    Rule(TIME_BOMB, r"Expired(?:Signature|Token)\w*", FIRST),
+    Rule(
+        PERMISSION,
+        f"{ERROR}|{INSTALLER}",
+        r"\[Errno (?:1|13|30)\] (?:Permission denied|Operation not permitted|Read-only file system)"
+        r"(?:: '([^']+)')?",
+        blame.denied_path,
+    ),
+    Rule(PERMISSION, f"{ERROR}|{INSTALLER}|{SHELL}", r"dubious ownership in repository at '([^']+)'"),
+    Rule(PERMISSION, "OperationalError", r"attempt to write a readonly database"),
+    Rule(PERMISSION, "Failed", r"\ADID NOT RAISE .{0,10}PermissionError", blame.test_file, blame.ran_as_root),
+    Rule(PERMISSION, SHELL, r" ([^\s:]+): Permission denied"),
+    Rule(NETWORK, SHELL, OFFLINE),
+    Rule(EXTRAS, SHELL, rf"[ /]{TOOLS}: (?:command )?not found"),
+    Rule(SYSTEM, SHELL, r" ([^\s:]+): (?:command )?not found"),
+    Rule(SYSTEM, SHELL, r"^\S*(?:env|timeout): (?:failed to run command )?\W?([\w.+-]+)\W?: No such file"),
+    Rule(SYSTEM, f"{ERROR}|{SHELL}|{INSTALLER}", NO_LIBRARY),
+    Rule(
+        SYSTEM,
+        ERROR,
+        r"Unable to find (\S+) shared library|failed to find (lib\w+)|no library called \"([^\"]+)"
+        r"|cannot load library '([^']+)|Could not find the (\w+) library|(\w{1,40}) shared library not found"
+        r"|version `(GLIBC\w*)_[\d.]+' not found",
+    ),
+    Rule(EXTRAS, "FileNotFoundError", rf"directory: '{TOOLS}'", when=blame.raised_in_subprocess),
+    Rule(
+        SYSTEM,
+        "FileNotFoundError",
+        r"directory: '(?:\S*/s?bin/)?([\w.+-]+)'",
+        when=blame.raised_in_subprocess,
+    ),
+    Rule(SYSTEM, "CalledProcessError", r"Command '(?:\[')?([\w./+-]+).*exit status 127\b"),
+    Rule(
+        SYSTEM,
+        ERROR,
+        r"(?<!\S)'?([\w.+-]+)'? (?:executable needs to be in PATH|(?:executable|binary) (?:was )?not found"
+        r"|is not installed or it's not in your PATH|(?:was )?not found (?:in|on) (?:the )?\$?(?:PATH|path))"
+        r"|Bad (git) executable|No (\w+) (?:was|executable) found|failed to execute \w*\(?'([\w.-]+)'",
+    ),
+    Rule(SYSTEM, "Error", r"\Aunsupported locale setting", "locale"),
+    Rule(
+        SYSTEM,
+        "ZoneInfoNotFoundError",
+        r"No time zone found with key (?:UTC|Africa|America|Asia|Europe)",
+        "tzdata",
+    ),
+    Rule(SYSTEM, "TclError", r"no display name|couldn't connect to display", "X server"),
+)

@@ -1,0 +1,42 @@
+"""Short names for the columns of the table: causes, exception types and recurring patterns."""
+
+from auditor.judging.causes.failure import PYTEST
+from auditor.model.cause import CauseKind
+
+EXTRAS = CauseKind.MISSING_TEST_EXTRAS
+UNPINNED = CauseKind.UNPINNED_DEPENDENCY
+PYTHON = CauseKind.PYTHON_VERSION
+BUILD = CauseKind.BUILD_FAILURE
+CONFLICT = CauseKind.RESOLUTION_CONFLICT
+UNAVAILABLE = CauseKind.PACKAGE_UNAVAILABLE
+SYSTEM = CauseKind.MISSING_SYSTEM_DEPENDENCY
+NETWORK = CauseKind.NETWORK_REQUIRED
+TIME_BOMB = CauseKind.TIME_BOMB
+PERMISSION = CauseKind.PERMISSION
+MEMORY = CauseKind.OUT_OF_MEMORY
+CRASH = CauseKind.CRASH
+TIMEOUT = CauseKind.TIMEOUT
+NO_TESTS = CauseKind.NO_TESTS_COLLECTED
+UNKNOWN = CauseKind.UNKNOWN
+
+# An assertion's message quotes values, which may say anything.
+ERROR = r"(?!AssertionError$|Failed$|<).+"
+IMPORT = "ImportError|ModuleNotFoundError"
+FAILED = f"Failed|{PYTEST}"
+DEPRECATION = r"\w*(?:Deprecat|Removed|Moved|Future)\w*"
+FIRST = r"\A"
+
+MODULE = r"(?P<module>[\w.]+)"
+NO_MODULE = r"No module named '?"
+NO_NAME = rf"cannot import name '(?P<name>\w+)' from '{MODULE}'"
+NO_ATTRIBUTE = rf"(?<!initialized )module '{MODULE}' has no attribute '(?P<name>\w+)'"
+KEYWORD = r"\(\) got an unexpected keyword argument "
+TOOLS = r"(pytest|tox|nox|coverage|flake8|mypy|black|ruff|pylint|isort|poetry|hatch|pdm)"
+OFFLINE = (
+    r"Temporary failure (?:in name resolution|resolving)|Name or service not known|nodename nor servname"
+    r"|No address associated with hostname|getaddrinfo failed|Network is unreachable|No route to host"
+    r"|Could not resolve (?:host|proxy)|Failed to resolve '|(?:Cannot|Unable to) connect to proxy"
+)
+REFUSED = r"Connection refused|Connect call failed|Error (?:99|111) connecting|connection to server on socket"
+NO_LIBRARY = r"([\w.+-]{1,100}): cannot open shared object file"
+EXPIRED = r"(?i)\b(?:certificate|signature|token|licen[cs]e) (?:has |is )?expired"
