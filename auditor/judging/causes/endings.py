@@ -55,6 +55,8 @@ _DUMP = re.compile(
     r"(?:$| +\(core dumped\)|  ))|(?P<hang>\+ Timeout \+|Timeout \(\d+:\d\d:\d\d[.\d]*\)!$)"
 )
 _DUMP_HINT = re.compile(r"Fatal P|terminate c|memory a|Segm|Abor|Bus e|Illeg|Floati|Timeout ")
+# Two failed installs may follow each other with no line between them but one of these.
+_FIRST_WORD = re.compile(r" *ERROR: (?:Cannot install |Could not open requirements|Invalid requirement)")
 _LAST_WORD = re.compile(
     r"(?:ERROR: )?(?:No matching distribution|ResolutionImpossible|Could not install packages|Package '"
     r"|Failed to build '|Command \")|hint: "
@@ -134,7 +136,7 @@ class Ending:
         if self.topic is Topic.INSTALLING:
             return topic in _INSTALL or text.startswith("  ")
         if self.topic is Topic.INSTALL_ERROR:
-            fresh = self._closed or "ERROR: Cannot install " in text
+            fresh = self._closed or _FIRST_WORD.match(text)
             return not fresh and (topic is Topic.INSTALL_ERROR or text.startswith("  File"))
         if topic is Topic.TRACEBACK and self.topic:
             before = self._lines[-1].text

@@ -19,6 +19,7 @@ _WANTED = re.compile(NOT_FOUND + r"(?:\[[^\]]{0,200}\])?([^\s;]{0,200})")
 _IGNORED = re.compile(r"(?<!\S)(\d[\w.!+]{0,40}) Requires-Python")
 _BUILT = re.compile(
     r"(?:Failed building (?:wheel|editable) for|Failed to (?:download and )?build(?: editable:?)?"
+    r"|error in(?= \S+ setup command)"
     rf"|Could not build wheels for|Running setup\.py install for) ['`]?{NAME}(?![\w:.-]*/| installable)\b"
 )
 _FETCHED = re.compile(rf"^ *(?:Collecting {NAME}(?![\w+.-]*:)|(?:Obtaining|Processing) )", re.M)

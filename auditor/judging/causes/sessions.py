@@ -119,7 +119,8 @@ class Session:
         elif (totals := totals_in(line)) and self._ends_with(totals):
             self.flush()
             self.totals = totals
-            if totals.ran or self.ending.topic is not Topic.USAGE:
+            self._captured &= not totals.by_unittest
+            if totals.ran or totals.by_unittest or self.ending.topic is not Topic.USAGE:
                 self.ending = Ending()
         else:
             _READERS[self._part](self, line)

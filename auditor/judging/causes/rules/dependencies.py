@@ -85,6 +85,13 @@ RULES = (
         "numpy",
         blame.not_own("numpy"),
     ),
+    Rule(
+        UNPINNED,
+        "ObjectNotExecutableError|ArgumentError",
+        r"Not an executable object: '|be explicitly declared as text",
+        "SQLAlchemy",
+        blame.not_own("sqlalchemy"),
+    ),
     Rule(UNPINNED, "TypeError", r"Descriptors cannot (?:not )?be created directly", "protobuf"),
     Rule(
         UNPINNED,

@@ -177,4 +177,10 @@ RULES = (
         r"|missing the 'build_editable' hook|error: command '.{1,200}' failed",
         installers.package_built,
     ),
+    Rule(
+        BUILD,
+        INSTALLER,
+        r"TOMLDecodeError: |Failed to parse:? `\S*pyproject\.toml`",
+        installers.package_built,
+    ),
 )
