@@ -1,6 +1,7 @@
 """Real logs, each with the cause that was put there, and what may be put around them without changing it."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -75,7 +76,9 @@ def test_cause_subject_and_evidence(name: str) -> None:
 
 @seeded
 @given(names, names, st.integers(0, 200), st.sampled_from([stamped, as_vul4py]))
-def test_an_earlier_command_changes_nothing_wherever_it_broke_off(earlier, name, cut, frame) -> None:
+def test_an_earlier_command_changes_nothing_wherever_it_broke_off(
+    earlier: str, name: str, cut: int, frame: Callable[[str], list[str]]
+) -> None:
     assert kinds(causes([*frame(earlier)[:cut], *frame(name)], None)) == kinds(alone(name))
 
 
