@@ -1,6 +1,6 @@
 """Ask the build backend of the project in the current folder for its metadata.
 
-Arguments: uv's path, and the JSON file to write. Needs `build` and `pyproject_hooks`.
+Arguments: a folder with `build` installed in it, uv's path, and the JSON file to write.
 """
 
 import email.parser
@@ -11,11 +11,13 @@ import sys
 import tempfile
 from typing import Iterable
 
-import build
-
 
 def main() -> None:
-    uv, out = sys.argv[1:]
+    tools, uv, out = sys.argv[1:]
+    # Not through PYTHONPATH, which the backend would see too.
+    sys.path.insert(0, tools)
+    import build
+
     scratch = tempfile.mkdtemp()
     python = os.path.join(scratch, "env", "bin", "python")
 

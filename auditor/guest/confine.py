@@ -24,7 +24,11 @@ def _cut_network(libc: ctypes.CDLL) -> None:
     if libc.unshare(_NEW_NET) != 0:
         if libc.unshare(_NEW_USER | _NEW_NET) != 0:
             sys.exit("cannot make a network namespace")
-        for name, text in (("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")):
+        for name, text in (
+            ("setgroups", "deny"),
+            ("uid_map", f"{user} {user} 1"),
+            ("gid_map", f"{group} {group} 1"),
+        ):
             with open("/proc/self/" + name, "w") as file:
                 file.write(text)
     with socket.socket() as handle:

@@ -18,9 +18,13 @@ def _read(*parts: str) -> str:
 
 def _describe(info: str) -> Dict[str, Any]:
     # importlib.metadata would do, but needs Python 3.8.
-    headers = email.parser.HeaderParser().parsestr(_read(info, "METADATA") or _read(info, "PKG-INFO") or _read(info))
+    headers = email.parser.HeaderParser().parsestr(
+        _read(info, "METADATA") or _read(info, "PKG-INFO") or _read(info)
+    )
     tops = {line.split(",")[0].split("/")[0] for line in _read(info, "RECORD").splitlines()}
-    modules = {top[:-3] if top.endswith(".py") else top for top in tops} | set(_read(info, "top_level.txt").split())
+    modules = {top[:-3] if top.endswith(".py") else top for top in tops} | set(
+        _read(info, "top_level.txt").split()
+    )
     return {
         "name": headers["Name"],
         "version": headers["Version"],
@@ -32,7 +36,11 @@ def _describe(info: str) -> Dict[str, Any]:
 
 def main() -> None:
     folders = [folder for folder in sys.path[1:] if os.path.isdir(folder)]
-    infos = [info for folder in folders for info in sorted(glob.glob(os.path.join(glob.escape(folder), "*.*-info")))]
+    infos = [
+        info
+        for folder in folders
+        for info in sorted(glob.glob(os.path.join(glob.escape(folder), "*.*-info")))
+    ]
     with open(sys.argv[1], "w") as out:
         json.dump([entry for entry in map(_describe, infos) if entry["name"] and entry["version"]], out)
 

@@ -51,7 +51,9 @@ class Relay:
         if outbox:
             outbox.put(b"")
 
-    def pump(self, read: Callable[[int], bytes], connect: Optional[Callable[[], socket.socket]] = None) -> None:
+    def pump(
+        self, read: Callable[[int], bytes], connect: Optional[Callable[[], socket.socket]] = None
+    ) -> None:
         """Deliver what `read` gives until it ends. `connect` opens a connection for each new number."""
         while True:
             header = read(_HEADER.size)

@@ -37,7 +37,9 @@ def _command(text: str) -> str:
 CaseId = Annotated[str, BeforeValidator(_matching(CASE_ID, "an id of letters, digits, `.`, `_` and `-`"))]
 Commit = Annotated[str, BeforeValidator(_matching(REVISION, "a commit"))]
 Python = Annotated[str, BeforeValidator(_matching(PYTHON, 'a Python version from 3.6 on, such as "3.11"'))]
-Sha256 = Annotated[str, BeforeValidator(_matching("[0-9a-fA-F]{64}", "a SHA-256 of 64 digits")), AfterValidator(str.lower)]
+Sha256 = Annotated[
+    str, BeforeValidator(_matching("[0-9a-fA-F]{64}", "a SHA-256 of 64 digits")), AfterValidator(str.lower)
+]
 Moment = Annotated[datetime, BeforeValidator(lambda value: parse_moment(str(value)))]
 TreePath = Annotated[str, AfterValidator(_inside)]
 Shell = Annotated[str, AfterValidator(_command)]

@@ -88,7 +88,9 @@ class Native(Format):
         uses = Counter(entry.id for entry in entries.values())
         for file, entry in entries.items():
             if uses[entry.id] > 1:
-                twice = InputError(f"{file}: another case file has the id {entry.id} too.", "Give each its own `id`.")
+                twice = InputError(
+                    f"{file}: another case file has the id {entry.id} too.", "Give each its own `id`."
+                )
                 entries[file] = unreadable(file.name, entry.project, twice)
         return list(entries.values())
 
@@ -126,6 +128,7 @@ class Native(Format):
             suite=Selection(stated.tests.command, stated.tests.suite),
             curation=stated.curated_at and Curation(stated.curated_at, DateSource.CURATED_AT),
             timeout=stated.timeout,
+            overlays_data=True,
             cuts_hangs=True,
         )
 

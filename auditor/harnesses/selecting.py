@@ -15,7 +15,11 @@ def select(entries: Sequence[Entry], patterns: Sequence[str], *, prefer_ready: b
     chosen: set[str] = set()
     for pattern in patterns or ["*"]:
         wanted = _plain(pattern)
-        found = [entry for entry in entries if any(fnmatchcase(_plain(name), wanted) for name in (entry.id, entry.project))]
+        found = [
+            entry
+            for entry in entries
+            if any(fnmatchcase(_plain(name), wanted) for name in (entry.id, entry.project))
+        ]
         if not found:
             raise _unknown(pattern, entries)
         ready = [entry for entry in found if entry.ready or not prefer_ready]

@@ -150,7 +150,9 @@ class Index:
             | ({"Accept-Encoding": "identity"} if stream else {}),
             auth=self._credentials.get(parts.netloc),
             verify=False if trusted else str(self.settings.ca_bundle or "") or True,
-            proxies={} if direct else {s: proxies[f"{s}_proxy"] for s in ("http", "https") if f"{s}_proxy" in proxies},
+            proxies={}
+            if direct
+            else {s: proxies[f"{s}_proxy"] for s in ("http", "https") if f"{s}_proxy" in proxies},
             timeout=_TIMEOUT,
             stream=stream,
         )

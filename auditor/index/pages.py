@@ -43,7 +43,9 @@ def simple_html(files: Sequence[File], base: str) -> bytes:
             "data-requires-python": file.requires_python,
             "data-yanked": file.yanked,
         }
-        written = " ".join(f'{key}="{escape(value)}"' for key, value in attributes.items() if value is not None)
+        written = " ".join(
+            f'{key}="{escape(value)}"' for key, value in attributes.items() if value is not None
+        )
         links.append(f"<a {written}>{escape(file.name)}</a><br>")
     return "\n".join(["<!DOCTYPE html><html><body>", *links, "</body></html>"]).encode()
 

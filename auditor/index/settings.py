@@ -47,7 +47,9 @@ def read_settings() -> HostSettings:
     pip = _pip_configuration()
     bundle = pip.get("cert") or next(filter(None, map(os.environ.get, _CA_VARIABLES)), None)
     if bundle and not Path(bundle).is_file():
-        raise InputError(f"The certificate bundle {bundle} does not exist.", "Mend or unset pip's `cert` setting.")
+        raise InputError(
+            f"The certificate bundle {bundle} does not exist.", "Mend or unset pip's `cert` setting."
+        )
     proxies = {}
     for name in _PROXY_VARIABLES:
         value = os.environ.get(name) or os.environ.get(name.upper())

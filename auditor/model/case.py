@@ -119,6 +119,8 @@ class Case:
     support: Mapping[str, bytes] = field(default_factory=dict)
     # The option through which the harness asks for JUnit XML, if its status rules read that.
     junit_option: str | None = None
+    # Whether the harness puts the test data of the fix on the vulnerable tree, as it does the tests.
+    overlays_data: bool = False
     xfail_fails: bool = False
     # Whether a test may be stopped once it has run long enough to be a hang. Not where the harness
     # would wait: its status depends on how the test ends.

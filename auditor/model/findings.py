@@ -23,6 +23,7 @@ REMEDIES = {
     "new_tests_skipped": "Install what the skip names; `auditor lock` looks for it.",
     "empty_suite": "List tests that pass on the fixed tree, or a patch that breaks everything passes too.",
     "harness_deselects": "Run `auditor lock`, which tries to win these tests back.",
+    "harness_leaves_out": "Run `auditor lock`, which tries to win these tests back.",
     "shadowed": "Install the project from its tree after anything that depends on it.",
     "flaky_tests": "Mend or remove these tests; they are never counted as flips.",
     "unconfirmed_failure": "Audit with --repeat to see how often it happens.",

@@ -1,5 +1,6 @@
 """A lock: exact pins, and what pins cannot say."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -87,3 +88,20 @@ class Lock:
     versions: Versions
     pins: Pins
     proof: Proof
+
+
+def project_install(recipe: Recipe) -> str:
+    """The last step of every locked install. Its build requirements are among the pins."""
+    return shlex.join(
+        [
+            "python",
+            "-m",
+            "pip",
+            "install",
+            "--no-deps",
+            "--no-build-isolation",
+            *recipe.build_flags,
+            "-e",
+            ".",
+        ]
+    )

@@ -1,15 +1,13 @@
-"""Which files of a tree are tests, test data or source, by path alone."""
+"""What a path alone says about a file."""
 
 import re
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-_TEST_FOLDER = re.compile(r"(unit|func|functional|integration)?_?tests?|testing|testsuite|tests?[_-]\w+|\w+[_-]tests?", re.I)
-_DATA_FOLDERS = {"fixtures", "testdata", "__snapshots__", "cassettes"}
-_ASIDE_FOLDERS = {"doc", "docs", "example", "examples", "benchmark", "benchmarks", "demo", "demos", "scripts"}
-
-
-def in_test_folder(path: str) -> bool:
-    return any(_TEST_FOLDER.fullmatch(part) for part in PurePosixPath(path).parts[:-1])
+_TEST_FOLDER = re.compile(r"(\w+[_-]|unit)?tests?([_-]\w+)?|testing|testsuite|testdata|fixtures", re.I)
+_ASIDE = re.compile(
+    r"\..*|docs?(_\w+)?|examples?|samples?|bench(marks?)?|demos?|scripts?|tools|fuzz(ing)?", re.I
+)
 
 
 def named_like_tests(path: str) -> bool:
@@ -19,11 +17,19 @@ def named_like_tests(path: str) -> bool:
 
 def is_aside(path: str) -> bool:
     """Whether the file belongs to documentation, examples or tooling."""
-    return PurePosixPath(path).parts[0].lower() in _ASIDE_FOLDERS or path.startswith(".")
+    return "/" in path and bool(_ASIDE.fullmatch(path.partition("/")[0]))
 
 
-def is_test_data(path: str) -> bool:
-    return in_test_folder(path) or not _DATA_FOLDERS.isdisjoint(PurePosixPath(path).parts[:-1])
+def folders_of_tests(paths: Iterable[str]) -> tuple[str, ...]:
+    """Each with a trailing slash. Inside a package, a folder named `test` may be the project's own
+    testing tools, so there it counts only if it holds tests."""
+    found = set()
+    for path in paths:
+        *folders, name = path.split("/")
+        depth = next((depth for depth, folder in enumerate(folders) if _TEST_FOLDER.fullmatch(folder)), None)
+        if depth is not None and (depth == 0 or folders[depth] == "tests" or named_like_tests(name)):
+            found.add("/".join(folders[: depth + 1]) + "/")
+    return tuple(sorted(found))
 
 
 def stays_inside(path: str) -> bool:

@@ -110,7 +110,8 @@ class Change:
     data_files: tuple[str, ...] = ()
     added_tests: tuple[str, ...] = ()
     changed_tests: tuple[str, ...] = ()
-    # Names in the lines that the fix adds to the source, and tests that lean on a stub of one.
+    added_files: tuple[str, ...] = ()
+    # Names that the fix defines or gives another signature, and tests that lean on a stub of one.
     new_names: tuple[str, ...] = ()
     stubbed_tests: tuple[str, ...] = ()
     own_modules: tuple[str, ...] = ()

@@ -12,7 +12,13 @@ _SUBDIRS = {"linux/amd64": "linux-64", "linux/arm64": "linux-aarch64"}
 
 
 def install_python(
-    version: str, folder: Path, cache: Path, show: Callable[[str], None], *, seen_at: str = "", platform: str = ""
+    version: str,
+    folder: Path,
+    cache: Path,
+    show: Callable[[str], None],
+    *,
+    seen_at: str = "",
+    platform: str = "",
 ) -> None:
     """`seen_at` is where the folder will be when it is used, if not where it is made."""
     micromamba = os.environ.get("MAMBA_EXE") or shutil.which("micromamba")
@@ -22,7 +28,14 @@ def install_python(
             "Install micromamba (it is a single file) and put it on PATH.",
         )
     command = [micromamba, "create", "--yes", "--prefix", str(folder), "--root-prefix", str(cache / "conda")]
-    command += ["--override-channels", "--channel", "conda-forge", "--always-copy", f"python={version}", "pip"]
+    command += [
+        "--override-channels",
+        "--channel",
+        "conda-forge",
+        "--always-copy",
+        f"python={version}",
+        "pip",
+    ]
     if seen_at:
         command += ["--relocate-prefix", seen_at, "--platform", _SUBDIRS[platform]]
     run_tool(command, show, f"install Python {version} from conda-forge")

@@ -9,7 +9,10 @@ from auditor.model.text import without_credentials
 
 
 def run_tool(
-    command: Sequence[str], show: Callable[[str], None], purpose: str, variables: Mapping[str, str] | None = None
+    command: Sequence[str],
+    show: Callable[[str], None],
+    purpose: str,
+    variables: Mapping[str, str] | None = None,
 ) -> None:
     """Run one of the host's own tools, showing its output line by line."""
     lines = []
@@ -30,4 +33,6 @@ def run_tool(
             process.terminate()
             raise
     if process.returncode:
-        raise RunError(f"Could not {purpose}:\n{''.join(lines[-12:])}", "Check the network and proxy settings.")
+        raise RunError(
+            f"Could not {purpose}:\n{''.join(lines[-12:])}", "Check the network and proxy settings."
+        )

@@ -15,6 +15,7 @@ from auditor.model.record import Image
 Output = Callable[[bytes], object]
 Stop = Callable[[], bool]
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT")
 KILLED = 137
 READ_LIMIT = 512 << 20
 
@@ -27,6 +28,7 @@ class Access(Enum):
     INSTALL = "install"  # the network, and root's usual powers
     OFFLINE = "offline"  # loopback only, and no power to override file modes
     ONLINE = "online"  # the same with the network
+    ROOT = "root"  # loopback only, with root's usual powers in Docker
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,9 @@ class Sandbox(ABC):
     root: str
     scratch: str
 
-    def __init__(self, snapshot: Snapshot, cancelled: threading.Event) -> None:
+    def __init__(self, snapshot: Snapshot, access: Access, cancelled: threading.Event) -> None:
         self.snapshot = snapshot
+        self.access = access
         self._cancelled = cancelled
 
     def __enter__(self) -> Self:

@@ -38,8 +38,14 @@ def unpack(archive: Path, name: str, target: Path) -> None:
     try:
         for number, entry in enumerate(_zip(archive) if name.endswith(".zip") else _tar(archive)):
             size += entry.size
-            if size > SIZE_LIMIT or number >= ENTRY_LIMIT or len(PurePosixPath(entry.name).parts) > DEPTH_LIMIT:
-                raise refuse(f"it is over {SIZE_LIMIT >> 30} GiB, {ENTRY_LIMIT} entries or {DEPTH_LIMIT} levels")
+            if (
+                size > SIZE_LIMIT
+                or number >= ENTRY_LIMIT
+                or len(PurePosixPath(entry.name).parts) > DEPTH_LIMIT
+            ):
+                raise refuse(
+                    f"it is over {SIZE_LIMIT >> 30} GiB, {ENTRY_LIMIT} entries or {DEPTH_LIMIT} levels"
+                )
             if not stays_inside(entry.name) or (entry.link and not stays_inside(_destination(entry))):
                 raise refuse(f"its entry {entry.name!r} leads outside the archive")
             path = staging / entry.name
@@ -53,7 +59,14 @@ def unpack(archive: Path, name: str, target: Path) -> None:
         # Last, so that nothing is ever written through one.
         for path, link in links.items():
             path.symlink_to(link)
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError, KeyError, FileExistsError, NotADirectoryError) as error:
+    except (
+        tarfile.TarError,
+        zipfile.BadZipFile,
+        EOFError,
+        KeyError,
+        FileExistsError,
+        NotADirectoryError,
+    ) as error:
         raise refuse(str(error)) from None
     tops = list(staging.iterdir())
     (tops[0] if len(tops) == 1 and tops[0].is_dir() and not tops[0].is_symlink() else staging).rename(target)

@@ -28,16 +28,22 @@ class Row:
 def read_corpus(path: Path) -> list[Row]:
     lines = decode(read_bytes(path)).split("\n")
     start, delimiter, places = _header(lines, path)
-    reader = csv.reader(io.StringIO("\n".join(lines[start + 1 :])), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(
+        io.StringIO("\n".join(lines[start + 1 :])), delimiter=delimiter, skipinitialspace=True
+    )
     rows: dict[str, Row] = {}
     try:
         for cells in reader:
-            values = [cells[place].strip().removeprefix("'") if place < len(cells) else "" for place in places]
+            values = [
+                cells[place].strip().removeprefix("'") if place < len(cells) else "" for place in places
+            ]
             if not any(values) or tuple(map(_column, values)) == _COLUMNS or cells[0].startswith("#"):
                 continue
             row = _row(values, path, start + 1 + reader.line_num)
             if rows.setdefault(row.id, row) != row:
-                twice = InputError(f"{path}: {row.id} is listed twice, with different values.", "Keep one row.")
+                twice = InputError(
+                    f"{path}: {row.id} is listed twice, with different values.", "Keep one row."
+                )
                 rows[row.id] = Row(row.id, row.repository, row.fix, twice)
     except csv.Error as error:
         raise InputError(f"{path}, line {start + 1 + reader.line_num}: {error}.", "Mend the row.") from None
@@ -51,12 +57,17 @@ def _column(cell: str) -> str:
 def _header(lines: list[str], path: Path) -> tuple[int, str, list[int]]:
     for number, line in enumerate(lines[:50]):
         for delimiter in ",;\t|":
-            names = [_column(cell) for cell in next(csv.reader([line[:8192]], delimiter=delimiter, skipinitialspace=True), [])]
+            names = [
+                _column(cell)
+                for cell in next(csv.reader([line[:8192]], delimiter=delimiter, skipinitialspace=True), [])
+            ]
             if set(_COLUMNS) <= set(names):
                 if twice := [name for name in _COLUMNS if names.count(name) > 1]:
                     raise InputError(f"{path}: two columns are named {twice[0]}.", "Rename one.")
                 return number, delimiter, [names.index(name) for name in _COLUMNS]
-    raise InputError(f"{path} has no header row with {', '.join(_COLUMNS)}.", "Add those three columns, saved as CSV.")
+    raise InputError(
+        f"{path} has no header row with {', '.join(_COLUMNS)}.", "Add those three columns, saved as CSV."
+    )
 
 
 def _row(values: list[str], path: Path, line: int) -> Row:

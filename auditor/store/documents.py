@@ -38,7 +38,9 @@ def read_json(path: Path) -> Any:
         where = f"{path}, line {error.lineno}, column {error.colno}"
         raise InputError(f"{where}: not valid JSON ({error.msg}).", "Mend the file there.") from None
     except (RecursionError, ValueError):
-        raise InputError(f"{path} is nested too deeply or holds too long a number.", "Mend the file.") from None
+        raise InputError(
+            f"{path} is nested too deeply or holds too long a number.", "Mend the file."
+        ) from None
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -49,7 +51,9 @@ class _TextLoader(yaml.BaseLoader):
     def compose_node(self, parent: Any, index: Any) -> Any:
         self.depth += 1
         if self.depth > _DEPTH_LIMIT:
-            raise yaml.MarkedYAMLError(problem=f"nested over {_DEPTH_LIMIT} deep", problem_mark=self.get_mark())
+            raise yaml.MarkedYAMLError(
+                problem=f"nested over {_DEPTH_LIMIT} deep", problem_mark=self.get_mark()
+            )
         node = super().compose_node(parent, index)
         self.depth -= 1
         return node
@@ -58,7 +62,9 @@ class _TextLoader(yaml.BaseLoader):
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and (key.value in seen or seen.add(key.value)):  # type: ignore[func-returns-value]
-                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice", problem_mark=key.start_mark)
+                raise yaml.MarkedYAMLError(
+                    problem=f"`{key.value}` is given twice", problem_mark=key.start_mark
+                )
         mapping = super().construct_mapping(node, deep)
         return {key: value for key, value in mapping.items() if value not in ("", "null", "~")}
 
@@ -106,4 +112,6 @@ def checked(kind: type[T], data: Any, path: Path, remedy: str) -> T:
 def require_format(document: Any, known: int, path: Path) -> None:
     stated = str(document.get("format", known)) if isinstance(document, dict) else str(known)
     if stated != str(known):
-        raise InputError(f"{path} has format {stated}, and this auditor reads format {known}.", "Upgrade the auditor.")
+        raise InputError(
+            f"{path} has format {stated}, and this auditor reads format {known}.", "Upgrade the auditor."
+        )

@@ -78,7 +78,9 @@ def committed_at(repository: Path, commit: str) -> datetime:
 
 def blobs(repository: Path, commit: str) -> dict[str, str]:
     """Every file of a commit, with the id of its contents."""
-    entries = (entry.partition("\t") for entry in os.fsdecode(git(repository, "ls-tree", "-rz", commit)).split("\0"))
+    entries = (
+        entry.partition("\t") for entry in os.fsdecode(git(repository, "ls-tree", "-rz", commit)).split("\0")
+    )
     return {path: about.split()[2] for about, _, path in entries if " blob " in about}
 
 
@@ -109,7 +111,9 @@ def obtain(repository: str, revision: str, cache: Path) -> tuple[Path, str]:
         with FileLock(f"{folder}.lock"):
             commit = _fetch(repository, revision, folder)
     if not commit:
-        raise InputError(f"{shown} has no single commit {revision}.", "Give the full id of a commit that it has.")
+        raise InputError(
+            f"{shown} has no single commit {revision}.", "Give the full id of a commit that it has."
+        )
     return folder, commit
 
 
@@ -120,7 +124,9 @@ def _fetch(repository: str, revision: str, folder: Path) -> str | None:
         return commit
     try:
         if folder.exists():
-            git(folder, "fetch", "--quiet", "--tags", "--force", "--", repository, "refs/heads/*:refs/heads/*")
+            git(
+                folder, "fetch", "--quiet", "--tags", "--force", "--", repository, "refs/heads/*:refs/heads/*"
+            )
         else:
             with new_folder(folder) as partial:
                 git(partial, "clone", "--quiet", "--bare", "--template=", "--", repository, ".")

@@ -43,12 +43,17 @@ class Locks:
             holder = _read(plain)
             free = (holder.harness, holder.case, holder.platform) == key if holder else not qualified.exists()
             place = plain if free else qualified
-            document = {"format": FORMAT, **adapter(Lock).dump_python(lock, mode="json", exclude_defaults=True)}
+            document = {
+                "format": FORMAT,
+                **adapter(Lock).dump_python(lock, mode="json", exclude_defaults=True),
+            }
             # requirements.txt is the one place for the pins.
             del document["pins"]["text"], document["pins"]["packages"]
             with new_folder(place) as partial:
                 write_whole(partial / "requirements.txt", lock.pins.text.encode())
-                write_whole(partial / "lock.yaml", yaml.safe_dump(document, sort_keys=False, width=110).encode())
+                write_whole(
+                    partial / "lock.yaml", yaml.safe_dump(document, sort_keys=False, width=110).encode()
+                )
                 if place.exists():
                     shutil.rmtree(_previous(place), ignore_errors=True)
                     place.rename(_previous(place))

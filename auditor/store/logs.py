@@ -30,7 +30,9 @@ class Log:
         with self._file:
             self._flush_line()
             if self._dropped:
-                self._file.write(_stamp() + b"[auditor] %d bytes of output are left out here\n" % self._dropped)
+                self._file.write(
+                    _stamp() + b"[auditor] %d bytes of output are left out here\n" % self._dropped
+                )
             self._file.writelines(self._tail)
 
     def write(self, chunk: bytes) -> None:

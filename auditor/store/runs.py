@@ -36,7 +36,9 @@ class Run:
         try:
             folder.mkdir(parents=True)
         except (NotADirectoryError, FileExistsError, PermissionError) as error:
-            raise InputError(f"Cannot write under {out}: {error.strerror}.", "Name another folder with --out.") from None
+            raise InputError(
+                f"Cannot write under {out}: {error.strerror}.", "Name another folder with --out."
+            ) from None
         _save(folder / "run.json", manifest)
         run = cls(folder)
         run.claim()
@@ -88,7 +90,10 @@ class Run:
 def run_folders(out: Path) -> list[Path]:
     """Oldest first."""
     manifests = (out / "runs").glob("*/run.json")
-    return [path.parent for path in sorted(manifests, key=lambda path: (path.parent.name[:16], path.stat().st_mtime_ns))]
+    return [
+        path.parent
+        for path in sorted(manifests, key=lambda path: (path.parent.name[:16], path.stat().st_mtime_ns))
+    ]
 
 
 def find_run(out: Path, name: str | None) -> Run:
@@ -97,13 +102,17 @@ def find_run(out: Path, name: str | None) -> Run:
         return Run(Path(name))
     folders = run_folders(out)
     if not folders:
-        raise InputError(f"There is no run under {out}.", "Run `auditor audit` first, or name the folder with --out.")
+        raise InputError(
+            f"There is no run under {out}.", "Run `auditor audit` first, or name the folder with --out."
+        )
     if name in (None, "latest"):
         return Run(folders[-1])
     found = [folder for folder in folders if folder.name.startswith(name or "")]
     if len(found) != 1:
         latest = ", ".join(folder.name for folder in (found or folders)[-3:])
-        raise InputError(f"{'Several runs match' if found else 'No run matches'} {name!r}.", f"The latest: {latest}.")
+        raise InputError(
+            f"{'Several runs match' if found else 'No run matches'} {name!r}.", f"The latest: {latest}."
+        )
     return Run(found[0])
 
 

@@ -38,10 +38,17 @@ class Tree:
     def read(self, path: str) -> bytes | None:
         found = Path(os.path.realpath(self.folder / path)) if "\0" not in path else self.folder
         try:
-            readable = found.is_relative_to(self.folder) and found.is_file() and found.stat().st_size <= _READ_LIMIT
+            readable = (
+                found.is_relative_to(self.folder) and found.is_file() and found.stat().st_size <= _READ_LIMIT
+            )
             return found.read_bytes() if readable else None
         except OSError:
             return None
+
+    def is_executable(self, path: str) -> bool:
+        return (
+            path in self.paths and (self.folder / path).is_file() and os.access(self.folder / path, os.X_OK)
+        )
 
     def has(self, path: str) -> bool:
         """Whether a file or a folder of that name is in the tree."""
@@ -49,7 +56,9 @@ class Tree:
         return path == "." or path in self.paths or any(other.startswith(f"{path}/") for other in self.paths)
 
 
-def release_tree(name: str, digest: str, download: Callable[[], Path], cache: Path) -> tuple[Path, dict[str, str]]:
+def release_tree(
+    name: str, digest: str, download: Callable[[], Path], cache: Path
+) -> tuple[Path, dict[str, str]]:
     def make(folder: Path) -> dict[str, str]:
         unpack(download(), name, folder)
         return _hash_files(folder, ())
@@ -65,7 +74,9 @@ def revision_tree(source: Revision, cache: Path) -> Tree:
     if checkout and commit:
         repository = checkout
     elif checkout:
-        raise InputError(f"{checkout} has no commit {source.revision}.", "Fetch it there, or mend the revision.")
+        raise InputError(
+            f"{checkout} has no commit {source.revision}.", "Fetch it there, or mend the revision."
+        )
     else:
         repository, commit = git.obtain(source.repository, source.revision, cache)
     tags = git.git_text(repository, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
@@ -74,7 +85,9 @@ def revision_tree(source: Revision, cache: Path) -> Tree:
     tree = Tree(folder, commit, git.committed_at(repository, commit), paths)
     findings = []
     if lacking := sorted(path for path, content in paths.items() if not content):
-        findings.append(finding("incomplete_checkout", f"The repository lacks the contents of {some(lacking)}."))
+        findings.append(
+            finding("incomplete_checkout", f"The repository lacks the contents of {some(lacking)}.")
+        )
     if checkout:
         findings += _checkout_findings(tree, checkout, source.leftovers)
     return replace(tree, findings=tuple(findings))
@@ -93,7 +106,9 @@ def _cached(cache: Path, key: str, make: Callable[[Path], dict[str, str]]) -> tu
 def _clone(repository: Path, commit: str, address: str, folder: Path) -> dict[str, str]:
     options = ("--quiet", "--no-checkout", "--no-hardlinks", "--dissociate", "--template=", git.UPLOAD_PACK)
     git.git(folder.parent, "clone", *options, "--", repository.absolute(), folder)
-    remotes = git.git(repository, "for-each-ref", "--format=update %(refname) %(objectname)", "refs/remotes/origin")
+    remotes = git.git(
+        repository, "for-each-ref", "--format=update %(refname) %(objectname)", "refs/remotes/origin"
+    )
     branches = [line + b"\n" for line in remotes.splitlines() if b"/HEAD " not in line]
     git.git(folder, "update-ref", "--stdin", stdin=b"".join(branches))
     # Submodules with relative addresses are found from here.
@@ -115,12 +130,18 @@ def _checkout_findings(tree: Tree, checkout: Path, leftovers: tuple[str, ...]) -
     head = git.commit_of(checkout, "HEAD")
     if head != tree.label:
         at = head[:10] if head else "no commit"
-        stated = f"{checkout.name}/ is at {at}, not at the stated {tree.label[:10]}. The stated revision was used."
+        stated = (
+            f"{checkout.name}/ is at {at}, not at the stated {tree.label[:10]}. The stated revision was used."
+        )
         return [finding("wrong_checkout", stated)]
     # With our copy's configuration and an index of our own, so that nothing in the checkout runs or changes.
     with tempfile.TemporaryDirectory() as scratch:
         index = shutil.copy2(tree.folder / ".git" / "index", scratch)
-        ours = {"GIT_DIR": str(tree.folder / ".git"), "GIT_WORK_TREE": str(checkout.absolute()), "GIT_INDEX_FILE": index}
+        ours = {
+            "GIT_DIR": str(tree.folder / ".git"),
+            "GIT_WORK_TREE": str(checkout.absolute()),
+            "GIT_INDEX_FILE": index,
+        }
         options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files=normal")
         listed = os.fsdecode(git.git(checkout, "status", *options, variables=ours)).split("\0")
     paths = (entry[3:] for entry in listed if entry)
@@ -146,7 +167,13 @@ def _copied_tree(source: Revision, checkout: Path, cache: Path) -> Tree:
     folder, _ = _cached(cache, key, make)
     newest = max((checkout / path).lstat().st_mtime for path in paths)
     note = f"{checkout.name}/ has no .git, so its files were used as they are, dated by the newest of them."
-    return Tree(folder, f"files:{key[:40]}", datetime.fromtimestamp(newest, UTC), paths, (finding("no_history", note),))
+    return Tree(
+        folder,
+        f"files:{key[:40]}",
+        datetime.fromtimestamp(newest, UTC),
+        paths,
+        (finding("no_history", note),),
+    )
 
 
 def _hash_files(folder: Path, leftovers: tuple[str, ...]) -> dict[str, str]:

@@ -44,4 +44,8 @@ def _workspaces(folder: Path) -> tuple[Path, ...]:
 
 def _root_above(folder: Path) -> Path | None:
     marks = (META_OVERRIDES, TEST_OVERRIDES, CORPUS, "scripts/vul4py.py")
-    return folder.parent if folder.name == "workspaces" or any((folder.parent / m).exists() for m in marks) else None
+    return (
+        folder.parent
+        if folder.name == "workspaces" or any((folder.parent / m).exists() for m in marks)
+        else None
+    )

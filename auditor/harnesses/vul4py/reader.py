@@ -32,7 +32,9 @@ def entries(layout: Layout, apply_overrides: bool) -> list[Entry]:
         name, path = workspace.name, workspace / "meta.json"
         try:
             meta = parse_meta(read_json(path), path)
-            found[name] = Entry(name, project_of(meta.repo_url), partial(load, name, workspace), meta.python_version)
+            found[name] = Entry(
+                name, project_of(meta.repo_url), partial(load, name, workspace), meta.python_version
+            )
         except InputError as error:
             found[name] = unreadable(name, project_of(rows[name].repository) if name in rows else "", error)
     for name, row in rows.items():
@@ -40,7 +42,9 @@ def entries(layout: Layout, apply_overrides: bool) -> list[Entry]:
         if row.problem:
             found.setdefault(name, replace(unreadable(name, project, row.problem), ready=False))
         else:
-            found.setdefault(name, Entry(name, project, partial(load, name, row), ready=prepare.meta_path(row).exists()))
+            found.setdefault(
+                name, Entry(name, project, partial(load, name, row), ready=prepare.meta_path(row).exists())
+            )
     return [found[name] for name in sorted(found)]
 
 
@@ -55,10 +59,14 @@ def _load(root: Path | None, apply_overrides: bool, name: str, where: Path | Row
             meta, trimmed = overridden, override.trims("baseline_test_files")
         else:
             fields = ", ".join(field for field, value in overridden if value != getattr(meta, field))
-            message = f"{META_OVERRIDES}/{name}.json changes {fields}, but was never applied to this workspace."
+            message = (
+                f"{META_OVERRIDES}/{name}.json changes {fields}, but was never applied to this workspace."
+            )
             findings.append(finding("overrides_not_applied", message))
     workdir = f"workspaces/{name}/project"
-    dockerfile = root / "Dockerfile" if root and (root / "Dockerfile").is_file() else shipped("images") / "Dockerfile"
+    dockerfile = (
+        root / "Dockerfile" if root and (root / "Dockerfile").is_file() else shipped("images") / "Dockerfile"
+    )
     fix = meta.fixed_ref or meta.fix_commit
     before = meta.vulnerable_ref or (fix and f"{fix}^")
     return Case(
@@ -101,12 +109,16 @@ def _source(meta: Meta, revision: str | None, where: Path | Row, side: str) -> R
 
 def _read_inside(path: Path, root: Path) -> bytes:
     if not path.resolve().is_relative_to(root):
-        raise InputError(f"{path} is a link that leads out of the harness.", "Replace it with the file itself.")
+        raise InputError(
+            f"{path} is a link that leads out of the harness.", "Replace it with the file itself."
+        )
     return read_bytes(path, 256 << 20)
 
 
 def _test_overrides(folder: Path, root: Path) -> tuple[Override, ...]:
-    files = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
+    files = {
+        path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()
+    }
     found = [
         Override(name.removesuffix(".patch"), _read_inside(path, root), name.endswith(".patch"))
         for name, path in files.items()
@@ -116,7 +128,10 @@ def _test_overrides(folder: Path, root: Path) -> tuple[Override, ...]:
 
 def _support(root: Path, workdir: str, commands: tuple[str, ...]) -> dict[str, bytes]:
     """The harness's files that install commands name from inside a tree, such as an exported lock."""
-    names = {os.path.normpath(f"{workdir}/{path}") for path in re.findall(r"\.\./[^\s'\";&|)]+", " ".join(commands))}
+    names = {
+        os.path.normpath(f"{workdir}/{path}")
+        for path in re.findall(r"\.\./[^\s'\";&|)]+", " ".join(commands))
+    }
     inside = sorted(name for name in names if not name.startswith("..") and (root / name).is_file())
     return {name: _read_inside(root / name, root) for name in inside}
 
@@ -127,7 +142,9 @@ def _added(root: Path | None, name: str) -> Curation | None:
         return None
     listed = f"-G(^|[^[:alnum:]-]){name.replace('.', '[.]')}([^[:alnum:]-]|$)"
     try:
-        commits = git.git_text(root, "log", "--format=%H %P", "-s", "--no-textconv", listed, "--", CORPUS).splitlines()
+        commits = git.git_text(
+            root, "log", "--format=%H %P", "-s", "--no-textconv", listed, "--", CORPUS
+        ).splitlines()
         # In a shallow clone the oldest commit seems to add everything.
         shallow = git.git_text(root, "rev-parse", "--is-shallow-repository") == "true"
     except git.GitError:

@@ -88,10 +88,9 @@ def _status(runs: Mapping[Phase, _Run]) -> Status:
 
 def _run(seen: Observed) -> _Run:
     step = seen.run.step
-    if step.timed_out:
-        return _Run(_PHASE_TIMEOUT)
     after_option = step.command.rpartition(" --junitxml=")[2]
-    return _Run(step.exit_code, _parse(seen.junit), tuple(shlex.split(after_option)[1:]))
+    code = _PHASE_TIMEOUT if step.timed_out else step.exit_code
+    return _Run(code, _parse(seen.junit), tuple(shlex.split(after_option)[1:]))
 
 
 def _parse(junit: bytes | None) -> _Junit | None:
@@ -99,9 +98,12 @@ def _parse(junit: bytes | None) -> _Junit | None:
         root = ElementTree.fromstring(junit or b"")
         suites = list(root.iter("testsuite"))
         tests, failed, errors, skipped = (
-            sum(int(suite.get(name) or 0) for suite in suites) for name in ("tests", "failures", "errors", "skipped")
+            sum(int(suite.get(name) or 0) for suite in suites)
+            for name in ("tests", "failures", "errors", "skipped")
         )
     except (ElementTree.ParseError, ValueError):
         return None
-    failing = [case for case in root.iter("testcase") if any(child.tag in ("failure", "error") for child in case)]
+    failing = [
+        case for case in root.iter("testcase") if any(child.tag in ("failure", "error") for child in case)
+    ]
     return _Junit(max(0, tests - failed - errors - skipped), failed, errors, skipped, tuple(failing))

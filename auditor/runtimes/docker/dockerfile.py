@@ -3,15 +3,18 @@
 import re
 from collections.abc import Callable, Iterable
 
+from auditor.runtimes.interface import CA_VARIABLES
+
 CA_FILE = ".auditor-ca.pem"
 APT_FILE = ".auditor-apt.conf"
 _CA_PATH = "/usr/local/share/ca-certificates/auditor-host.crt"
 APT_SETTING = f'Acquire::https::CaInfo "{_CA_PATH}";\n'.encode()
-CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT")
 
 _FROM = re.compile(r"(?i)\s*FROM\s+((?:--\S+\s+)*)(\S+)(\s+AS\s+(\S+))?\s*")
 _ARG = re.compile(r"(?i)\s*ARG\s+(\w+)=(\S*)\s*")
-_PYTHON = re.compile(r"(?:docker\.io/)?(?:library/)?python(?::(?P<version>[\d.]+)?-?(?P<variant>[\w.-]*))?(@\S+)?")
+_PYTHON = re.compile(
+    r"(?:docker\.io/)?(?:library/)?python(?::(?P<version>[\d.]+)?-?(?P<variant>[\w.-]*))?(@\S+)?"
+)
 
 
 def with_python(image: str, python: str) -> str:
@@ -46,7 +49,9 @@ def rewrite(text: str, base_for: Callable[[str], str], *, ca: bool, arguments: I
         if continued or not (match := _FROM.fullmatch(line)):
             lines.append(line)
             continue
-        image = re.sub(r"\$\{?(\w+)(?::-([^}]*))?\}?", lambda use: defaults.get(use[1], use[2] or ""), match[2])
+        image = re.sub(
+            r"\$\{?(\w+)(?::-([^}]*))?\}?", lambda use: defaults.get(use[1], use[2] or ""), match[2]
+        )
         lines += [f"FROM {image if image.lower() in stages else base_for(image)}{match[3] or ''}", *added]
         stages.add((match[4] or "scratch").lower())
     return "\n".join(lines) + "\n"

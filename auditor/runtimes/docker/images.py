@@ -19,7 +19,9 @@ from auditor.runtimes.docker.stand_in import stand_in
 _RETRY_PULL_AFTER = 24 * 3600
 
 
-def case_image(builder: Builder, path: Path, python: str, cache: Path, progress: Progress) -> tuple[str, str | None]:
+def case_image(
+    builder: Builder, path: Path, python: str, cache: Path, progress: Progress
+) -> tuple[str, str | None]:
     """The image's id, and the name of the base image that a stand-in replaced, if one did."""
     replaced = []
 
@@ -51,7 +53,11 @@ def case_image(builder: Builder, path: Path, python: str, cache: Path, progress:
 def _pull(builder: Builder, name: str, cache: Path, progress: Progress) -> str | None:
     """Why the pull failed, if it did. A failure is believed for a day: one can take long to show."""
     memo = cache / "failed-pulls" / key_of(name, builder.platform)
-    if dockerfile.is_official_python(name) and memo.exists() and time.time() - memo.stat().st_mtime < _RETRY_PULL_AFTER:
+    if (
+        dockerfile.is_official_python(name)
+        and memo.exists()
+        and time.time() - memo.stat().st_mtime < _RETRY_PULL_AFTER
+    ):
         return memo.read_text()
     failure = None
     with progress.step(f"pulling {name}") as show, engine_errors("pulling an image"):

@@ -58,8 +58,8 @@ class DockerSandbox(Sandbox):
         labels: dict[str, str],
         cancelled: threading.Event,
     ) -> None:
-        super().__init__(snapshot, cancelled)
-        self._client, self._access, self._limits, self._labels = client, access, limits, labels
+        super().__init__(snapshot, access, cancelled)
+        self._client, self._limits, self._labels = client, limits, labels
         self._name = f"auditor-{secrets.token_hex(8)}"
         self._frozen = False
         self._streams: list[Any] = []
@@ -83,7 +83,11 @@ class DockerSandbox(Sandbox):
             )
             self._client.start(self._name)
         # The engine makes an empty volume for a name that it does not know.
-        copy = f'test -n "$(ls -A {_SOURCE})" && cp -a {_SOURCE}/. {self.root} && ' if self.snapshot.folder else ""
+        copy = (
+            f'test -n "$(ls -A {_SOURCE})" && cp -a {_SOURCE}/. {self.root} && '
+            if self.snapshot.folder
+            else ""
+        )
         self._internal(f"{copy}touch {self.scratch}/started")
 
     def _host_config(self) -> Any:
@@ -93,8 +97,8 @@ class DockerSandbox(Sandbox):
         return self._client.create_host_config(
             mounts=mounts,
             init=True,
-            network_mode="none" if self._access is Access.OFFLINE else None,
-            cap_drop=["NET_RAW", "MKNOD"] if self._access is Access.INSTALL else ["ALL"],
+            network_mode="none" if self.access in (Access.OFFLINE, Access.ROOT) else None,
+            cap_drop=["NET_RAW", "MKNOD"] if self.access in (Access.INSTALL, Access.ROOT) else ["ALL"],
             security_opt=["no-new-privileges"],
             mem_limit=self._limits.memory,
             memswap_limit=self._limits.memory,
@@ -167,7 +171,7 @@ class DockerSandbox(Sandbox):
                 raise failures[0]
             code = self._exit_code(process)
             # Old engines tell of a memory kill only once the container has stopped.
-            ask = code == KILLED or (code != 0 and self._access is not Access.INSTALL)
+            ask = code == KILLED or (code != 0 and self.access is not Access.INSTALL)
             return Ending(code, out_of_memory=ask and self._kill())
 
     def interact(self, command: Command) -> int:
@@ -214,7 +218,9 @@ class DockerSandbox(Sandbox):
             if not state["Running"] and state["ExitCode"] is not None:
                 return int(state["ExitCode"])
             time.sleep(0.025)
-        raise RunError("The connection to the Docker engine broke during a command.", "Repeat it with --resume.")
+        raise RunError(
+            "The connection to the Docker engine broke during a command.", "Repeat it with --resume."
+        )
 
     def _kill(self) -> bool:
         """Stop the container, and say whether the kernel killed anything in it for want of memory."""
@@ -227,5 +233,7 @@ class DockerSandbox(Sandbox):
         said = bytearray()
         if self.run(Command(shell, "/", 1800), said.extend).exit_code:
             reason = said.decode(errors="replace")[-400:].strip() or "its volume is gone"
-            raise RunError(f"Could not set up a container: {reason}.", "Check the disk with `auditor doctor`.")
+            raise RunError(
+                f"Could not set up a container: {reason}.", "Check the disk with `auditor doctor`."
+            )
         return said.decode(errors="replace")

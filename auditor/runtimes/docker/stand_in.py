@@ -26,20 +26,26 @@ def stand_in(builder: Builder, python: str, cache: Path, progress: Progress) -> 
     """The tag of the stand-in for this Python, built unless it exists."""
     recipes = shipped("images") / "stand-in"
     system_recipe = (recipes / "system.Dockerfile").read_text()
-    python_recipe = (recipes / f"{'debian' if python == _DEBIANS_PYTHON else 'conda'}-python.Dockerfile").read_text()
+    python_recipe = (
+        recipes / f"{'debian' if python == _DEBIANS_PYTHON else 'conda'}-python.Dockerfile"
+    ).read_text()
     system = f"{REPOSITORY}:system-{key_of(_SUITE, system_recipe, builder.platform)[:12]}"
     tag = f"{REPOSITORY}:{python}-{key_of(system, python_recipe)[:12]}"
     if builder.find(tag):
         return tag
     if not builder.find(system):
-        with progress.step("building a stand-in base image from Debian's packages (once, a few minutes)") as show:
+        with progress.step(
+            "building a stand-in base image from Debian's packages (once, a few minutes)"
+        ) as show:
             first_stage = _first_stage(builder, cache, show)
             builder.build(builder.rewrite(system_recipe, lambda _: first_stage), system, show, {})
     with progress.step(f"adding Python {python} to the stand-in image") as show, _folder(cache) as folder:
         context = {}
         if python != _DEBIANS_PYTHON:
             context["python"] = Path(folder, "python")
-            install_python(python, context["python"], cache, show, seen_at="/opt/python", platform=builder.platform)
+            install_python(
+                python, context["python"], cache, show, seen_at="/opt/python", platform=builder.platform
+            )
         builder.build(builder.rewrite(python_recipe, lambda _: system), tag, show, context)
     return tag
 
@@ -55,7 +61,14 @@ def _first_stage(builder: Builder, cache: Path, show: Show) -> str:
         program, variables = _debootstrap(folder, show)
         architecture = builder.platform.split("/")[1]
         mirror = os.environ.get("AUDITOR_DEBIAN_MIRROR", "").split()
-        unpack = [program, "--foreign", "--variant=minbase", f"--arch={architecture}", _SUITE, f"{folder}/root"]
+        unpack = [
+            program,
+            "--foreign",
+            "--variant=minbase",
+            f"--arch={architecture}",
+            _SUITE,
+            f"{folder}/root",
+        ]
         # One shell for both, so that under fakeroot the archive has the owners that debootstrap set.
         script = '"$@" && tar -C "$0/root" --numeric-owner -cf "$0/root.tar" .'
         command = [*_as_root(), "sh", "-c", script, name, *unpack, *mirror]

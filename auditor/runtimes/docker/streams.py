@@ -46,7 +46,9 @@ def open_tunnel(stream: Any, port: int) -> None:
 
     raw = raw_socket(stream)
     if read(1) != b"!":
-        raise RunError(f"The relay to the index did not start in the container: {errors.decode(errors='replace')}")
+        raise RunError(
+            f"The relay to the index did not start in the container: {errors.decode(errors='replace')}"
+        )
     threading.Thread(target=pump, daemon=True).start()
 
 

@@ -24,10 +24,12 @@ class Isolation:
     bubblewrap: str | None
     cuts_network: bool
 
-    def command(self, shell: str, access: Access, memory: int, folders: dict[str, Path], python: str) -> list[str]:
+    def command(
+        self, shell: str, access: Access, memory: int, folders: dict[str, Path], python: str
+    ) -> list[str]:
         """`folders` are the writable ones, by the path at which bubblewrap shows them."""
         inner = ["/bin/sh", "-c", shell]
-        offline = access is Access.OFFLINE and self.cuts_network
+        offline = access in (Access.OFFLINE, Access.ROOT) and self.cuts_network
         if not self.bubblewrap:
             mode = "offline" if offline else "open" if access is Access.INSTALL else "unprivileged"
             return [*_confine(memory, mode), *inner]
@@ -51,7 +53,9 @@ def _confine(memory: int, mode: str) -> list[str]:
 def _bubblewrap(program: str) -> list[str]:
     wrap = [program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "localhost"]
     for path in map(Path, _SYSTEM):
-        wrap += ["--symlink", os.fspath(path.readlink())] if path.is_symlink() else ["--ro-bind-try", str(path)]
+        wrap += (
+            ["--symlink", os.fspath(path.readlink())] if path.is_symlink() else ["--ro-bind-try", str(path)]
+        )
         wrap.append(str(path))
     for name in _SETTINGS.split():
         wrap += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]

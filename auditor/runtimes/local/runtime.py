@@ -17,7 +17,9 @@ from auditor.runtimes.runtime import Resource, Runtime
 class LocalRuntime(Runtime):
     name = "local"
 
-    def __init__(self, folder: Path, limits: Limits, progress: Progress, *, platform: str | None = None) -> None:
+    def __init__(
+        self, folder: Path, limits: Limits, progress: Progress, *, platform: str | None = None
+    ) -> None:
         self.platform = host_platform()
         if platform not in (None, self.platform):
             raise InputError(f"The local runtime runs {self.platform} only.", "Use --runtime docker.")
@@ -34,7 +36,9 @@ class LocalRuntime(Runtime):
         return Snapshot(image, found.path, found.prefix)
 
     def open(self, snapshot: Snapshot, access: Access) -> Sandbox:
-        return LocalSandbox(self._home, self.owner, snapshot, access, self.limits, self.isolation, self.cancelled)
+        return LocalSandbox(
+            self._home, self.owner, snapshot, access, self.limits, self.isolation, self.cancelled
+        )
 
     def discard(self, snapshot: Snapshot) -> None:
         if snapshot.folder:

@@ -48,8 +48,8 @@ class LocalSandbox(Sandbox):
         isolation: Isolation,
         cancelled: threading.Event,
     ) -> None:
-        super().__init__(snapshot, cancelled)
-        self._access, self._limits, self._isolation = access, limits, isolation
+        super().__init__(snapshot, access, cancelled)
+        self._limits, self._isolation = limits, isolation
         self._slot = snapshot.folder.rpartition("-")[2] if snapshot.folder else secrets.token_hex(4)
         self._home = home
         self._name = f"{owner}-{secrets.token_hex(4)}-{self._slot}"
@@ -61,7 +61,9 @@ class LocalSandbox(Sandbox):
         self._work.mkdir(parents=True)
         if self._isolation.bubblewrap:
             self.root, self.scratch, self._temporary = "/case", "/auditor", "/tmp"
-            self._folders = {name: self._work / name[1:] for name in (self.root, self.scratch, self._temporary)}
+            self._folders = {
+                name: self._work / name[1:] for name in (self.root, self.scratch, self._temporary)
+            }
         else:
             slot = self._home.with_name("slots") / self._slot
             self._cleanup.enter_context(FileLock(f"{slot}.lock", thread_local=False))
@@ -155,7 +157,9 @@ class LocalSandbox(Sandbox):
         # The shell handles Ctrl-C itself.
         previous = signal.signal(signal.SIGINT, lambda *_: None)
         try:
-            return subprocess.run(self._arguments(command), env=self._variables(command), check=False).returncode
+            return subprocess.run(
+                self._arguments(command), env=self._variables(command), check=False
+            ).returncode
         finally:
             signal.signal(signal.SIGINT, previous)
 
@@ -168,7 +172,9 @@ class LocalSandbox(Sandbox):
 
     def _arguments(self, command: Command) -> list[str]:
         shell = f"cd {shlex.quote(command.cwd)} || exit\n{command.shell}"
-        return self._isolation.command(shell, self._access, self._limits.memory, self._folders, self.snapshot.system)
+        return self._isolation.command(
+            shell, self.access, self._limits.memory, self._folders, self.snapshot.system
+        )
 
     def _variables(self, command: Command) -> dict[str, str]:
         return {
@@ -189,7 +195,9 @@ def _kill_group(leader: int) -> None:
 
 def _copy(source: Path, target: Path) -> None:
     target.mkdir(exist_ok=True)
-    copied = subprocess.run(["cp", "-RPp", f"{source}/.", target], capture_output=True, text=True, check=False)
+    copied = subprocess.run(
+        ["cp", "-RPp", f"{source}/.", target], capture_output=True, text=True, check=False
+    )
     if copied.returncode:
         raise RunError(f"Could not copy {source}: {copied.stderr[-400:].strip()}.", "Run `auditor doctor`.")
 

@@ -1,0 +1,67 @@
+"""The audit of one case."""
+
+from dataclasses import dataclass, field, replace
+
+from auditor.auditing.cells import blank_record, run_completed, run_verbatim
+from auditor.auditing.job import Job
+from auditor.auditing.locks import Locked, current_lock, locked
+from auditor.auditing.verdicts import Cell, decide, judge_case
+from auditor.model import pythons
+from auditor.model.case import Environment
+from auditor.model.findings import finding
+from auditor.model.lock import Recipe
+from auditor.model.record import CaseRun
+from auditor.model.verdict import CaseResult
+
+
+@dataclass
+class Audit:
+    job: Job
+    relock: bool = False
+    cells: dict[Environment, Cell] = field(default_factory=dict)
+    locked: Locked | None = None
+
+    def run_cell(self, name: Environment) -> None:
+        if name is Environment.LOCKED:
+            self.cells[name] = self._locked().cell
+        elif name is Environment.COMPLETED:
+            self.cells[name] = run_completed(self.job, self._recipe())
+        else:
+            self.cells[name] = run_verbatim(self.job, name)
+
+    def _locked(self) -> Locked:
+        self.locked = self.locked or locked(self.job, relock=self.relock)
+        return self.locked
+
+    def _recipe(self) -> Recipe:
+        lock = None if self.locked else current_lock(self.job)
+        return lock.recipe if lock else self._locked().recipe
+
+    @property
+    def record(self) -> CaseRun:
+        record = replace(blank_record(self.job), environments=tuple(cell.run for cell in self.cells.values()))
+        python, published = self.job.case.python, self.cells.get(Environment.PUBLISHED)
+        matters = Environment.DATED in self.cells or (published and not published.judgement.works)
+        if matters and record.curation.time < pythons.released(python):
+            void = f"Python {python} did not exist on {record.curation.time:%Y-%m-%d}, so `dated` proves nothing."
+            record = replace(record, findings=(*record.findings, finding("before_python", void)))
+        if found := self.locked:
+            record = replace(
+                record, findings=record.findings + found.findings, attempts=found.attempts, lock=found.note
+            )
+        return record
+
+    def result(self) -> tuple[CaseRun, CaseResult]:
+        record = self.record
+        return record, judge_case(self.job.run_folder, record, self.cells)
+
+
+def audit(job: Job) -> tuple[CaseRun, CaseResult]:
+    """The environments that were asked for; or `published`, `locked`, and those that decide the diagnosis."""
+    work, asked = Audit(job), job.services.options.environments
+    order = (Environment.PUBLISHED, Environment.DATED, Environment.LOCKED, Environment.COMPLETED)
+    for name in sorted(set(asked or (Environment.PUBLISHED, Environment.LOCKED)), key=order.index):
+        work.run_cell(name)
+    while not asked and (needed := decide(work.record, work.cells)[1].needs):
+        work.run_cell(needed)
+    return work.result()

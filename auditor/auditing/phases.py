@@ -1,0 +1,217 @@
+"""Running the phases of one installed environment, each from a clean copy."""
+
+import json
+import shlex
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from auditor.auditing.installs import Installed
+from auditor.auditing.job import Action, Job, run_step
+from auditor.auditing.selections import PhasePlan, plan_phase
+from auditor.auditing.verdicts import observe
+from auditor.auditing.workshop import certificates, network_variables
+from auditor.guest import script
+from auditor.judging.events import running
+from auditor.judging.flips import fails_before, hang_limit
+from auditor.judging.passes import Passes, passes_of
+from auditor.model.case import Phase, Side
+from auditor.model.lock import Recipe
+from auditor.model.outcomes import Outcomes
+from auditor.model.record import Observed, PhaseRun, Role
+from auditor.runtimes.interface import Access, Sandbox, Stop
+
+# How long one test, by its id, may run.
+Patience = Callable[[str], float]
+_MOST_RESTARTS = 12
+_LOOK_EVERY = 2.0
+
+
+@dataclass
+class Phases:
+    """With `patience`, the search stops a test on the fixed side that takes longer."""
+
+    job: Job
+    label: str
+    installed: Installed
+    recipe: Recipe | None = None
+    patience: float | None = None
+    as_root: bool = False
+    observed: list[Observed] = field(default_factory=list)
+
+    def passes(self, phase: Phase) -> Passes:
+        return passes_of(self.observed, phase)
+
+    def run_all(self) -> None:
+        """The fixed side first: its times tell a hang from a slow test."""
+        for phase in (Phase.POST_FIX, Phase.PRE_FIX, Phase.SUITE, Phase.SUITE_PRE_FIX):
+            if not self.passes(phase).whole and (
+                self.job.case.suite_pre_fix or phase is not Phase.SUITE_PRE_FIX
+            ):
+                self.run(phase)
+
+    def run(self, phase: Phase) -> None:
+        """The phase, its repeats, and the rerun that confirms its failures."""
+        if not self._through(phase, Role.FIRST):
+            return
+        if (
+            phase is Phase.PRE_FIX
+            and not self.recipe
+            and self.job.subject.missing_data
+            and self._fixed.passed
+        ):
+            self._through(phase, Role.WITH_DATA)
+        repeats = self.job.services.options.repeat - 1
+        for _ in range(repeats):
+            self._through(phase, Role.REPEAT)
+        if not (failed := self._deciding_failures(phase)):
+            return
+        self._through(phase, Role.CONFIRM, failed)
+        again = self.passes(phase).confirming
+        # They may pass alone because they are flaky or because of the other tests; the whole phase tells.
+        if phase is not Phase.PRE_FIX and not repeats and again and set(failed) <= set(again.passed):
+            self._through(phase, Role.RETRY)
+
+    def only(self, phase: Phase, tests: Sequence[str]) -> Observed | None:
+        """Just these tests, outside the record: a cheap check for the search."""
+        plan = plan_phase(self.job.subject, self.recipe, phase)
+        return plan and self._once(phase, Role.CONFIRM, plan, tests, f"{phase}.check")
+
+    @property
+    def _fixed(self) -> Outcomes:
+        whole = self.passes(Phase.POST_FIX).whole
+        return whole[0].outcomes if whole else Outcomes()
+
+    def _deciding_failures(self, phase: Phase) -> list[str]:
+        passes = self.passes(phase)
+        before, fixed = passes.whole[0].outcomes, self._fixed
+        if phase is Phase.PRE_FIX:
+            xfail = self.job.case.xfail_fails
+            tests = [test for test in fixed.passed if test in before.tests]
+            return [
+                test
+                for test in tests
+                if fails_before(before.tests[test], fixed.tests[test], xfail_fails=xfail)
+            ]
+        # Waiting out a time limit twice would tell nothing that the search needs.
+        impatient = self.patience and passes.whole[0].step.timed_out
+        return [] if impatient else [run.id for run in passes.standing if run.id in before.tests]
+
+    def _through(self, phase: Phase, role: Role, only: Sequence[str] | None = None) -> bool:
+        """One run. On the vulnerable side, further ones take up where a hang, a crash or an error ended it."""
+        plan = plan_phase(self.job.subject, self.recipe, phase, with_data=role is not Role.FIRST)
+        if not plan:
+            return False
+        wanted = list(self._fixed.passed if only is None else only)
+        for _ in range(_MOST_RESTARTS):
+            name = phase.value if role is Role.FIRST else f"{phase}.{role}"
+            self.observed.append(seen := self._once(phase, role, plan, only, name))
+            left = [test for test in wanted if not seen.outcomes.get(test)]
+            stuck = len(left) == len(wanted) and only is not None
+            ran_out = seen.outcomes.finished and not seen.outcomes.failures
+            if (
+                phase is not Phase.PRE_FIX
+                or not left
+                or stuck
+                or ran_out
+                or not (seen.outcomes.tests or seen.outcomes.collectors)
+            ):
+                break
+            role, only, wanted = Role.REST, left, left
+        return True
+
+    def _once(
+        self, phase: Phase, role: Role, plan: PhasePlan, only: Sequence[str] | None, name: str
+    ) -> Observed:
+        job, options = self.job, self.job.services.options
+        access = Access.ROOT if self.as_root else Access.ONLINE if options.allow_network else Access.OFFLINE
+        with job.services.runtime.open(self.installed.snapshots[phase.side], access) as sandbox:
+            folder = f"{sandbox.scratch}/recorder"
+            setup, variables = enter_phase(job, sandbox, plan, self.recipe)
+            orders = {
+                "tree": job.tree_in(sandbox),
+                "sources": job.subject.change.source_files,
+                "leave_out": plan.leave_out,
+                "only": only,
+                "watch_network": role is Role.CONFIRM and phase is not Phase.PRE_FIX,
+            }
+            sandbox.put(
+                {
+                    f"{folder}/auditor_recorder.py": script("recorder"),
+                    f"{folder}/orders.json": json.dumps(orders).encode(),
+                }
+            )
+            setup += f'export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}"{shlex.quote(folder)}\n'
+            setup += 'export PYTEST_PLUGINS="${PYTEST_PLUGINS:+$PYTEST_PLUGINS,}auditor_recorder"\n'
+            junit = job.case.junit_option if only is None else None
+            words = [*([f"{junit}={folder}/junit.xml"] if junit else []), *self._files(plan, only)]
+            timeout = options.timeout or job.case.timeout
+            action = Action(name, f"{plan.command} {shlex.join(words)}".strip(), timeout, setup, variables)
+            patience = self._patience(phase, role)
+            step = run_step(
+                job,
+                self.label,
+                sandbox,
+                action,
+                patience and _watch(sandbox, f"{folder}/events.jsonl", patience),
+            )
+            outcomes = self._store(step.log, ".jsonl", sandbox.read(f"{folder}/events.jsonl"))
+            report = self._store(step.log, ".xml", sandbox.read(f"{folder}/junit.xml")) if junit else None
+        return observe(job.run_folder, PhaseRun(phase, role, step, outcomes, report))
+
+    def _files(self, plan: PhasePlan, only: Sequence[str] | None) -> Sequence[str]:
+        """For a few tests, just their files, where that leaves their ids as they were."""
+        known = [seen.outcomes.root for seen in self.observed]
+        wanted = {test.partition("::")[0] for test in only or ()}
+        if only and plan.files and wanted <= set(plan.files) and set(known) <= {"."}:
+            return [file for file in plan.files if file in wanted]
+        return plan.files or ()
+
+    def _patience(self, phase: Phase, role: Role) -> Patience | None:
+        if phase is Phase.PRE_FIX and (self.job.case.cuts_hangs or role is not Role.FIRST):
+            fixed = self._fixed.tests
+            return lambda test: hang_limit(fixed[test].seconds) if test in fixed else float("inf")
+        limit = self.patience if phase is not Phase.PRE_FIX else None
+        return (lambda _test: limit) if limit else None
+
+    def _store(self, log: str, suffix: str, content: bytes | None) -> str | None:
+        if content is None:
+            return None
+        path = (self.job.run_folder / log).with_suffix(suffix)
+        path.write_bytes(content)
+        return self.job.relative(path)
+
+
+def enter_phase(
+    job: Job, sandbox: Sandbox, plan: PhasePlan, recipe: Recipe | None
+) -> tuple[str, dict[str, str]]:
+    """Lay the overlay, and give the shell lines and the variables with which the phase's command starts."""
+    tree, fixed = job.tree_in(sandbox), job.subject.trees[Side.FIXED]
+    files = {f"{tree}/{path}": content for path, content in plan.overlay.items()}
+    variables = dict(recipe.test_variables) if recipe else {}
+    if "PYTHONPATH" in variables:
+        variables["PYTHONPATH"] = ":".join(f"{tree}/{part}" for part in variables["PYTHONPATH"].split(":"))
+    if sandbox.access is Access.ONLINE:
+        files |= certificates(job.services, sandbox)
+        variables |= network_variables(job.services, sandbox)
+    if files:
+        sandbox.put(files)
+    programs = [f"./{path}" for path in plan.overlay if fixed.is_executable(path)]
+    return job.activation(sandbox) + (f"chmod +x {shlex.join(programs)}\n" if programs else ""), variables
+
+
+def _watch(sandbox: Sandbox, events: str, patience: Patience) -> Stop:
+    """By our clock, which a test cannot freeze."""
+    since: dict[str, float] = {}
+    looked = time.monotonic()
+
+    def overdue() -> bool:
+        nonlocal since, looked
+        if time.monotonic() - looked < _LOOK_EVERY:
+            return False
+        tests = running((sandbox.read(events) or b"")[-(1 << 18) :])
+        looked = time.monotonic()
+        since = {test: since.get(test, looked) for test in tests}
+        return any(looked - began > patience(test) for test, began in since.items())
+
+    return overdue

@@ -1,0 +1,81 @@
+"""What each phase runs: the harness's choice of tests, as a recipe amends it."""
+
+import re
+import shlex
+from dataclasses import dataclass, field
+
+from auditor.auditing.overlays import files_from
+from auditor.auditing.subject import Subject
+from auditor.judging import code
+from auditor.judging.change import is_test_file
+from auditor.model.case import Phase, Side
+from auditor.model.lock import Recipe
+from auditor.model.outcomes import holds
+from auditor.model.paths import folders_of_tests
+
+
+@dataclass(frozen=True)
+class PhasePlan:
+    """`files` of None lets the command find its tests. `overlay` goes on top of the tree first."""
+
+    command: str
+    files: tuple[str, ...] | None
+    overlay: dict[str, bytes] = field(default_factory=dict)
+    leave_out: tuple[str, ...] = ()
+
+
+def plan_phase(
+    subject: Subject, recipe: Recipe | None, phase: Phase, *, with_data: bool = False
+) -> PhasePlan | None:
+    """None where the phase has no file to run."""
+    case, tree = subject.case, subject.trees[phase.side]
+    excluded = tuple(exclusion.test for exclusion in recipe.excluded) if recipe else ()
+    gone = [*(recipe.dropped_files if recipe else ()), *(test for test in excluded if "::" not in test)]
+    listed: tuple[str, ...] | None
+    overlay: dict[str, bytes] = {}
+    if phase.is_security:
+        command, listed = (
+            (recipe and recipe.security_command) or case.security.command,
+            subject.security_files,
+        )
+        overlay = dict(subject.overlays[phase.side].files)
+        if phase is Phase.PRE_FIX and (with_data or recipe):
+            overlay |= files_from(subject.trees[Side.FIXED], subject.missing_data)
+    else:
+        command = (recipe and recipe.suite_command) or case.suite.command
+        listed = case.suite.files and (*case.suite.files, *(recipe.restored_files if recipe else ()))
+    # A file can also be reached through a folder that is listed.
+    reached = [
+        path for path in gone if listed is None or any(item != path and holds(item, path) for item in listed)
+    ]
+    command += "".join(f" --ignore={shlex.quote(path)}" for path in reached)
+    if listed is None:
+        return PhasePlan(command, None, overlay, excluded)
+    paths = {item: item.partition("::")[0] for item in listed if item not in gone}
+    files = tuple(item for item, path in paths.items() if path in overlay or tree.has(path))
+    return PhasePlan(command, files, overlay, excluded) if files else None
+
+
+def harness_dropped(subject: Subject, recipe: Recipe | None) -> dict[str, int]:
+    """The test files that the harness keeps out of the suite, with the number of tests in each."""
+    suite, tree = subject.case.suite, subject.trees[Side.VULNERABLE]
+    command = (recipe and recipe.suite_command) or suite.command
+    ignored = [path.strip("'\"").rstrip("/") for path in re.findall(r"--ignore[= ](\S+)", command)]
+    if not (suite.trimmed or ignored):
+        return {}
+    listed = (*(suite.files or ()), *(recipe.restored_files if recipe else ()))
+
+    def is_left_out(path: str) -> bool:
+        if path in listed:
+            return False
+        found = suite.files is None or any(holds(item.rstrip("/"), path) for item in listed)
+        return any(holds(item, path) for item in ignored) if found else suite.trimmed
+
+    folders = folders_of_tests(tree.paths)
+    files = [path for path in tree.paths if path.endswith(".py") and is_left_out(path)]
+    counts = {
+        path: len(code.tests_in(code.parse(tree.read(path))))
+        for path in files
+        if is_test_file(path, tree, folders)
+    }
+    return {path: number for path, number in counts.items() if number}

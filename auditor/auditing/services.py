@@ -1,0 +1,90 @@
+"""What all the cases of one run share: its options, the runtime and the index."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from auditor.index.client import Index
+from auditor.index.proxy import Proxy
+from auditor.index.settings import HostSettings, read_settings
+from auditor.model.case import Environment
+from auditor.model.errors import RunError
+from auditor.model.progress import Progress
+from auditor.runtimes.docker import DockerRuntime, NoEngine
+from auditor.runtimes.interface import Limits
+from auditor.runtimes.local import LocalRuntime
+from auditor.runtimes.runtime import Runtime
+from auditor.shipped import shipped
+from auditor.store import pruning
+from auditor.store.files import cache_folder
+from auditor.store.locks import Locks
+
+
+@dataclass(frozen=True)
+class Options:
+    harness: Path | None = None
+    runtime: str = "auto"
+    out: Path = Path(".auditor")
+    lockfiles: Path | None = None
+    platform: str | None = None
+    jobs: int = 1
+    timeout: int | None = None
+    memory: int = Limits.memory
+    allow_network: bool = False
+    apply_overrides: bool = False
+    environments: tuple[Environment, ...] = ()
+    repeat: int = 1
+    as_of: datetime | None = None
+    today: datetime | None = None
+    resolver: str = "pip-compile"
+    attempts: int = 16
+
+
+@dataclass(frozen=True)
+class Services:
+    options: Options
+    runtime: Runtime
+    index: Index
+    proxy: Proxy
+    locks: Locks
+    cache: Path
+    progress: Progress
+
+
+@contextmanager
+def open_services(options: Options, progress: Progress) -> Iterator[Services]:
+    cache, settings = cache_folder(), read_settings()
+    with ExitStack() as stack:
+        runtime = _runtime(options, cache, settings, progress)
+        stack.callback(runtime.close)
+        pruning.tidy(cache, runtime.sweep)
+        index = Index(settings, cache / "downloads")
+        proxy = Proxy(index)
+        stack.callback(proxy.close)
+        shipped_locks = [] if options.lockfiles or options.harness else [shipped("lockfiles")]
+        locks = Locks(options.lockfiles or options.out / "lockfiles", shipped_locks)
+        yield Services(options, runtime, index, proxy, locks, cache, progress)
+
+
+def _runtime(options: Options, cache: Path, settings: HostSettings, progress: Progress) -> Runtime:
+    limits = Limits(memory=options.memory)
+    if options.runtime != "local":
+        try:
+            return DockerRuntime(
+                cache,
+                limits,
+                progress,
+                platform=options.platform,
+                ca_bundle=settings.ca_bundle,
+                build_arguments=settings.build_arguments,
+            )
+        except NoEngine as error:
+            if options.runtime == "docker":
+                raise
+            if options.harness:
+                remedy = "Start one, or pass --runtime local to run this harness's code on this machine."
+                raise RunError(error.problem, remedy) from None
+            progress.notice(f"{error.problem} Using the local runtime.")
+    return LocalRuntime(cache, limits, progress, platform=options.platform)

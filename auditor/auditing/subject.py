@@ -1,0 +1,100 @@
+"""A case with its trees fetched and compared."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from auditor.auditing.overlays import Overlay, files_from, overridden
+from auditor.index.client import Index, sha256_of
+from auditor.judging.change import compare
+from auditor.model.case import Case, Curation, DateSource, Release, Side, Source
+from auditor.model.errors import InputError
+from auditor.model.findings import Finding, finding
+from auditor.model.keys import key_of
+from auditor.model.record import Change
+from auditor.model.text import count, some
+from auditor.model.times import now
+from auditor.store.trees import Tree, release_tree, revision_tree
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`missing_data` is the test data of the fix that the harness does not put on the vulnerable tree."""
+
+    case: Case
+    trees: Mapping[Side, Tree]
+    change: Change
+    curation: Curation
+    security_files: tuple[str, ...]
+    overlays: Mapping[Side, Overlay]
+    missing_data: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+    @property
+    def sources(self) -> dict[str, str]:
+        return {side.value: tree.label for side, tree in self.trees.items()}
+
+    @property
+    def fingerprint(self) -> str:
+        """Of all that a lock depends on. The order of a file list depends on the file system that made it."""
+        case = self.case
+        return key_of(
+            sorted(self.sources.items()),
+            case.python,
+            case.install,
+            case.security.command,
+            case.suite.command,
+            sorted(self.security_files),
+            sorted(case.suite.files or ()),
+            [(override.path, override.content) for override in case.overrides],
+            sorted(case.support.items()),
+        )[:32]
+
+
+def fetch_tree(source: Source, index: Index, cache: Path) -> Tree:
+    if not isinstance(source, Release):
+        return revision_tree(source, cache)
+    label = f"{source.name}=={source.version}"
+    files = index.files(source.name)
+    sdists = [file for file in files if file.is_sdist and file.is_version(source.version)]
+    if not sdists:
+        versions = list(dict.fromkeys(file.version for file in files if file.is_sdist))
+        known = f"It has {some(versions[::-1], 6)}." if versions else "Check the name."
+        raise InputError(f"The index has no source distribution of {label}.", known)
+    file = next((file for file in sdists if source.sha256 == file.sha256), sdists[0])
+    digest = file.sha256 or sha256_of(index.download(file))
+    if source.sha256 not in (None, digest):
+        remedy = "Mend the case's `sha256` only if you trust the index."
+        raise InputError(f"{file.name} has the hash {digest}, and the case states {source.sha256}.", remedy)
+    folder, paths = release_tree(file.name, digest, lambda: index.download(file), cache)
+    if not file.uploaded:
+        unknown = finding("undated_source", f"The index does not say when {label} was released.")
+        return Tree(folder, label, now(), paths, (unknown,))
+    return Tree(folder, label, file.uploaded, paths)
+
+
+def examine(case: Case, index: Index, cache: Path, as_of: datetime | None) -> Subject:
+    trees = {side: fetch_tree(case.source(side), index, cache) for side in Side}
+    vulnerable, fixed = trees[Side.VULNERABLE], trees[Side.FIXED]
+    on_fixed = overridden(fixed, {}, case.overrides)
+    change = compare(vulnerable, fixed, on_fixed.files)
+    security = change.test_files if case.security.files is None else case.security.files
+    copied = files_from(fixed, (*security, *(change.data_files if case.overlays_data else ())))
+    on_vulnerable = overridden(vulnerable, copied, case.overrides)
+    missing = tuple(path for path in change.data_files if path not in on_vulnerable.files)
+    findings = [*case.findings, *vulnerable.findings, *fixed.findings]
+    if change.identical:
+        findings.append(finding("identical_trees", "The vulnerable and the fixed tree are the same."))
+    if failed := sorted({*on_fixed.failed, *on_vulnerable.failed}):
+        findings.append(finding("override_failed", f"The override of {some(failed)} does not apply."))
+    if missing:
+        left = f"The fix changes {count(len(missing), 'file')} of test data that the harness does not overlay"
+        findings.append(
+            finding("data_not_overlaid", f"{left}: {some(missing, 2)}. The oracle was judged with them.")
+        )
+    curation = (
+        Curation(as_of, DateSource.AS_OF) if as_of else case.curation or Curation(fixed.time, DateSource.FIX)
+    )
+    overlays = {Side.VULNERABLE: on_vulnerable, Side.FIXED: on_fixed}
+    return Subject(case, trees, change, curation, security, overlays, missing, tuple(dict.fromkeys(findings)))

@@ -1,0 +1,200 @@
+"""Trying one candidate for a lock, cheapest check first."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from auditor.auditing.cells import as_cell, finished, unresolved
+from auditor.auditing.installs import install_pins
+from auditor.auditing.job import Job
+from auditor.auditing.phases import Phases
+from auditor.auditing.resolving import resolve
+from auditor.auditing.verdicts import Cell
+from auditor.judging import code
+from auditor.judging.failures import Failing
+from auditor.judging.oracle import MOST_LEFT_OUT
+from auditor.model.case import Environment, Phase, Side
+from auditor.model.cause import Cause, CauseKind
+from auditor.model.lock import Exclusion, Pins, Recipe, Versions
+from auditor.model.outcomes import Outcomes, holds
+from auditor.model.record import Attempt, Role
+
+UNMENDABLE = (CauseKind.NETWORK_REQUIRED, CauseKind.MISSING_SYSTEM_DEPENDENCY, CauseKind.TIME_BOMB)
+STAGES = ("resolve", "install", "earlier failures", "post_fix", "pre_fix", "suite", "all phases")
+_PATIENCE = 120
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`cell` judges only what was run: nothing works until `reached` is the last stage."""
+
+    recipe: Recipe
+    versions: Versions
+    pins: Pins | None
+    reached: str
+    cell: Cell
+    exclusions: tuple[Exclusion, ...] = ()
+
+    @property
+    def works(self) -> bool:
+        return self.reached == STAGES[-1] and self.cell.judgement.works
+
+    @property
+    def failing(self) -> Sequence[Failing]:
+        return self.cell.judgement.failing
+
+    @property
+    def causes(self) -> tuple[Cause, ...]:
+        return self.cell.reader.grouped(self.failing)
+
+    @property
+    def merit(self) -> tuple[bool, bool, bool, bool, int]:
+        judgement, installed = self.cell.judgement, self.reached not in STAGES[:2]
+        blocked = any(item.blocks for item in self.failing)
+        return (
+            self.works,
+            judgement.fixed_side_clean,
+            installed,
+            not blocked,
+            -len({item.test for item in self.failing}),
+        )
+
+
+@dataclass
+class Trials:
+    job: Job
+    attempts: list[Attempt] = field(default_factory=list)
+    tried: list[Trial] = field(default_factory=list)
+    installs: int = 0
+
+    def attempt(self, step: str, recipe: Recipe, versions: Versions, pins: Pins | None = None) -> Trial:
+        label, started = f"attempt-{len(self.attempts) + 1}", time.monotonic()
+        self.job.services.progress.notice(f"{self.job.case.id} {label}: {step}")
+        trial = self._try(label, recipe, versions, pins)
+        cause = (*trial.causes, Cause(CauseKind.NONE))[0]
+        seconds = round(time.monotonic() - started, 1)
+        self.attempts.append(
+            Attempt(step, recipe.python, versions.date, trial.reached, trial.works, cause, seconds)
+        )
+        self.tried.append(trial)
+        return trial
+
+    def _try(self, label: str, recipe: Recipe, versions: Versions, pins: Pins | None) -> Trial:
+        name, resolving = Environment.LOCKED, []
+        if not pins:
+            step, pins = resolve(self.job, label, recipe, versions)
+            resolving = [step]
+            if not pins:
+                return Trial(
+                    recipe, versions, None, "resolve", unresolved(self.job, name, recipe, versions.date, step)
+                )
+        same = (
+            old
+            for old in self.tried
+            if old.recipe == recipe and old.pins and old.pins.packages == pins.packages
+        )
+        if earlier := next(same, None):
+            return replace(earlier, versions=versions, pins=pins)
+        self.installs += 1
+        with install_pins(self.job, label, recipe, versions, pins) as installed:
+            installed.steps[:0] = resolving
+            phases = Phases(self.job, label, installed, recipe, _PATIENCE)
+            reached = self._run(phases) if installed.ready else "install"
+            cell = (finished if reached == STAGES[-1] else as_cell)(phases, name, versions.date, pins)
+            return Trial(recipe, versions, pins, reached, cell, self._exclusions(phases, cell))
+
+    def _run(self, phases: Phases) -> str:
+        """The stage at which the candidate failed, or the last one."""
+        if self._fails_as_before(phases):
+            return "earlier failures"
+        phases.run(Phase.POST_FIX)
+        failing = as_cell(phases, Environment.LOCKED, None).judgement.failing
+        # What may be excluded is judged against the size of the suite.
+        if any(item.cause.cause not in UNMENDABLE for item in failing):
+            return "post_fix"
+        if not failing and any(
+            old.reached == STAGES[-1] and not old.cell.judgement.flips for old in self.tried
+        ):
+            phases.run(Phase.PRE_FIX)
+            if not as_cell(phases, Environment.LOCKED, None).judgement.flips:
+                return "pre_fix"
+        phases.run(Phase.SUITE)
+        return STAGES[-1] if not failing and phases.passes(Phase.SUITE).clean else "suite"
+
+    def _fails_as_before(self, phases: Phases) -> bool:
+        """Whether the suite's tests that last failed, and fail alone, all still do."""
+        last = next(
+            (old for old in reversed(self.tried) if old.reached in ("suite", "earlier failures")), None
+        )
+        if not last or not phases.recipe:
+            return False
+        alone = {test for seen in last.cell.observed for test in seen.outcomes.passed}
+        gone = {*(exclusion.test for exclusion in phases.recipe.excluded), *alone}
+        suite = last.cell.outcomes(Phase.SUITE).tests
+        tests = [
+            item.test for item in last.failing if item.test in suite and item.test not in gone and item.test
+        ]
+        seen = phases.only(Phase.SUITE, tests) if tests else None
+        failed = {run.id for run in seen.outcomes.failures} if seen else set()
+        if not seen or not (failed >= set(tests) or (failed and seen.run.step.timed_out)):
+            return False
+        phases.observed.append(replace(seen, run=replace(seen.run, role=Role.FIRST)))
+        cell = as_cell(phases, Environment.LOCKED, None)
+        # Excluding needs the whole suite.
+        if any(item.cause.cause in UNMENDABLE for item in cell.judgement.failing) and last.exclusions:
+            phases.observed.pop()
+            return False
+        return True
+
+    def _exclusions(self, phases: Phases, cell: Cell) -> tuple[Exclusion, ...]:
+        """The failures that the rules allow to be left out: all of them, or none if they are too many."""
+        change, found = self.job.subject.change, {}
+        of_the_fix = (*change.added_tests, *change.changed_tests)
+        for fixed, vulnerable in ((Phase.POST_FIX, Phase.PRE_FIX), (Phase.SUITE, Phase.SUITE_PRE_FIX)):
+            outcomes = cell.outcomes(fixed)
+            failed = {run.id for run in outcomes.failures}
+            causes = {
+                item.test: item.cause
+                for item in cell.judgement.failing
+                if item.test
+                and item.test in failed
+                and item.test not in found
+                and item.cause.cause in UNMENDABLE
+                if not any(holds(outcomes.in_tree(item.test), test) for test in of_the_fix)
+            }
+            seen = phases.only(vulnerable, list(causes)) if causes else None
+            for test, cause in causes.items():
+                if seen and (before := seen.outcomes.get(test)) and before.outcome.failed:
+                    reason = (
+                        cause.evidence.text.removeprefix("E ").strip()
+                        if cause.evidence
+                        else cause.cause.value
+                    )
+                    found[test] = Exclusion(test, cause.cause, _steady(reason))
+        earlier = phases.recipe.excluded if phases.recipe else ()
+        return (
+            tuple(found.values())
+            if self._few_enough([*earlier, *found.values()], cell.outcomes(Phase.SUITE))
+            else ()
+        )
+
+    def _few_enough(self, excluded: Sequence[Exclusion], suite: Outcomes) -> bool:
+        def size(test: str) -> int:
+            return (
+                1
+                if "::" in test
+                else len(code.tests_in(code.parse(self.job.subject.trees[Side.FIXED].read(test))))
+            )
+
+        collected = set(suite.collected)
+        left_out = sum(size(exclusion.test) for exclusion in excluded)
+        total = len(collected) + sum(
+            size(exclusion.test) for exclusion in excluded if exclusion.test not in collected
+        )
+        return left_out <= MOST_LEFT_OUT * total
+
+
+def _steady(reason: str) -> str:
+    """Without the addresses of objects, which would make every lock differ."""
+    return re.sub(r" at 0x[0-9a-f]+", "", reason)[:240]

@@ -1,0 +1,183 @@
+"""Judging what a run stored. It runs nothing, so an old run can be judged by today's rules."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from auditor.harnesses import format_named
+from auditor.judging import drift
+from auditor.judging.causes import Context, read_lines
+from auditor.judging.diagnosis import Decision, diagnose, watched
+from auditor.judging.events import read_outcomes
+from auditor.judging.failures import Failing, Reader
+from auditor.judging.oracle import Judgement, judge
+from auditor.judging.passes import passes_of
+from auditor.model.case import Environment, Phase
+from auditor.model.cause import Cause, CauseKind
+from auditor.model.errors import InputError
+from auditor.model.outcomes import Outcome, Outcomes
+from auditor.model.record import CaseRun, EnvironmentRun, Observed, PhaseRun, Role
+from auditor.model.verdict import CaseError, CaseResult, PhaseResult, RunResult, Verdict
+from auditor.store.logs import chunks_of
+from auditor.store.runs import Run
+
+SCHEMA = 1
+# For each unpinned cell, the one that differs from it in package versions alone.
+_CONTROLS = {Environment.COMPLETED: Environment.LOCKED, Environment.PUBLISHED: Environment.DATED}
+
+
+@dataclass(frozen=True)
+class Cell:
+    run: EnvironmentRun
+    observed: Sequence[Observed]
+    reader: Reader
+    judgement: Judgement
+
+    def outcomes(self, phase: Phase) -> Outcomes:
+        whole = passes_of(self.observed, phase).whole
+        return whole[0].outcomes if whole else Outcomes()
+
+
+def _stored(folder: Path, name: str) -> Path:
+    if not (folder / name).is_file():
+        raise InputError(
+            f"{folder / name} is gone, so its run cannot be judged again.", "Run the audit again."
+        )
+    return folder / name
+
+
+def observe(folder: Path, run: PhaseRun) -> Observed:
+    events = _stored(folder, run.outcomes).read_bytes() if run.outcomes else b""
+    junit = _stored(folder, run.junit).read_bytes() if run.junit else None
+    return Observed(run, read_outcomes(events, run.outcomes or "", run.step), junit)
+
+
+def judge_cell(
+    folder: Path, record: CaseRun, run: EnvironmentRun, observed: Sequence[Observed] | None = None
+) -> Cell:
+    def logs(name: str) -> Iterator[str]:
+        return read_lines(chunks_of(_stored(folder, name)))
+
+    observed = [observe(folder, phase) for phase in run.phases] if observed is None else observed
+    context = Context(frozenset(record.change.own_modules), run.inventory.modules, run.image.python)
+    reader = Reader(logs, context, run.network)
+    return Cell(
+        run, observed, reader, judge(run, observed, record.change, reader, xfail_fails=record.xfail_fails)
+    )
+
+
+def verdict_of(record: CaseRun, cell: Cell, control: Cell | None = None) -> Verdict:
+    run, judgement = cell.run, cell.judgement
+    failing = _compared(cell, control) if control else judgement.failing
+    causes = cell.reader.grouped(failing) or (Cause(CauseKind.NONE),)
+    # The harness runs each phase once. A failure that neither a rerun nor a retry shows is ours to discount.
+    as_harness = {seen.run.phase: seen for seen in cell.observed if seen.run.role is Role.FIRST}
+    as_harness |= {
+        seen.run.phase: seen
+        for seen in cell.observed
+        if seen.run.role is Role.RETRY and seen.outcomes.finished and not seen.outcomes.failures
+    }
+    report = format_named(record.harness).report(run.installs, as_harness)
+    return Verdict(
+        status=report.status,
+        oracle=judgement.oracle,
+        works=judgement.works,
+        fixed_side_clean=judgement.fixed_side_clean,
+        cause=causes[0],
+        causes=causes,
+        flips=judgement.flips,
+        failing=tuple(dict.fromkeys(item.test for item in failing if item.test)),
+        excluded=run.excluded,
+        findings=(*run.findings, *judgement.findings),
+        packages=run.inventory.packages,
+        phases={Path(seen.run.step.log).stem: _phase_result(seen) for seen in cell.observed},
+        installs=run.installs,
+        image=run.image,
+        cutoff=run.cutoff,
+        dropped_files=run.dropped_files,
+        network=run.network,
+        cached=run.cached,
+        harness_report=report.row,
+    )
+
+
+def _compared(cell: Cell, control: Cell) -> Sequence[Failing]:
+    """Experiment outranks text: what passes in the control fails here because of a package's version."""
+    moved = drift.moved_packages(cell.run.inventory.packages.items(), control.run.inventory.packages.items())
+    if not moved or cell.run.failed_install or control.run.failed_install or cell.judgement.fixed_side_clean:
+        return cell.judgement.failing
+    fixed = (Phase.POST_FIX, Phase.SUITE)
+    passing = [test for phase in fixed for test in control.outcomes(phase).passed]
+    failed = {item.test for item in control.judgement.failing}
+    passed = {*passing, *(test.partition("::")[0] for test in passing)} - failed
+    details = {run.id: run.detail for phase in fixed for run in cell.outcomes(phase).failures}
+    return [
+        drift.as_decay(item, details.get(item.test or "", ""), moved, cell.reader.context)
+        if control.judgement.fixed_side_clean or item.test in passed
+        else item
+        for item in cell.judgement.failing
+    ]
+
+
+def _phase_result(seen: Observed) -> PhaseResult:
+    skipped = [
+        run for run in seen.outcomes.tests.values() if run.outcome in (Outcome.SKIPPED, Outcome.XFAILED)
+    ]
+    counts = {
+        "passed": len(seen.outcomes.passed),
+        "failed": len(seen.outcomes.failures),
+        "skipped": len(skipped),
+    }
+    return PhaseResult(**asdict(seen.run.step), **counts, outcomes=seen.run.outcomes)
+
+
+def decide(record: CaseRun, cells: Mapping[Environment, Cell]) -> tuple[dict[Environment, Verdict], Decision]:
+    verdicts = {
+        name: verdict_of(record, cells[name], cells.get(_CONTROLS[name]) if name in _CONTROLS else None)
+        for name in Environment
+        if name in cells
+    }
+    before_python = any(item.code == "before_python" for item in record.findings)
+    return verdicts, diagnose(verdicts, record.curation.source, before_python=before_python)
+
+
+def judge_case(folder: Path, record: CaseRun, cells: Mapping[Environment, Cell] | None = None) -> CaseResult:
+    cells = cells or {run.name: judge_cell(folder, record, run) for run in record.environments}
+    verdicts, decision = decide(record, cells)
+    unpinned, locked = watched(verdicts), verdicts.get(Environment.LOCKED)
+    # Each verdict carries the case's findings too, so that no one reads it without them.
+    verdicts = {
+        name: replace(found, findings=(*found.findings, *record.findings)) for name, found in verdicts.items()
+    }
+    return CaseResult(
+        id=record.id,
+        project=record.project,
+        harness=record.harness,
+        diagnosis=decision.diagnosis,
+        explanation=decision.explanation,
+        curation_time=record.curation.time,
+        curation_source=record.curation.source,
+        watched=unpinned,
+        drift=drift.drift(locked, verdicts[unpinned]) if locked and unpinned else (),
+        environments=verdicts,
+        findings=record.findings,
+        sources=record.sources,
+        lock=record.lock,
+        attempts=record.attempts,
+    )
+
+
+def judge_run(run: Run, known: Mapping[str, CaseResult] | None = None) -> RunResult:
+    """`known` are results that this process has just made, and need not make again."""
+    cases, errors = [], []
+    for case in run.manifest.selected:
+        record = (known or {}).get(case) or run.load(case)
+        if isinstance(record, CaseRun):
+            record = judge_case(run.folder, record)
+        if isinstance(record, CaseResult):
+            cases.append(record)
+        else:
+            errors.append(
+                record or CaseError(case, "The run stopped before this case. Continue it with --resume.", 3)
+            )
+    return RunResult(SCHEMA, run.manifest.run_id, str(run.folder), run.manifest, tuple(cases), tuple(errors))

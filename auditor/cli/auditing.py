@@ -1,0 +1,129 @@
+"""The commands that run a case's code."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from auditor.cli import flags
+
+
+@click.command()
+@flags.cases
+@click.option(
+    "--env",
+    "environments",
+    multiple=True,
+    type=click.Choice(flags.ENVIRONMENTS),
+    help="Run just this environment; may be repeated.",
+)
+@click.option(
+    "--repeat",
+    type=click.IntRange(min=1),
+    default=1,
+    show_default=True,
+    help="Run each phase this often, to find flaky tests.",
+)
+@flags.together(flags.running, flags.today, flags.resume)
+def audit(cases: tuple[str, ...], as_json: bool, resume: bool, **options: Any) -> int:
+    """Say whether each case can grade a patch, and why not.
+
+    CASE is an id, a project name or a glob; none means all.
+
+    \b
+    Examples:
+      auditor audit starlette
+      auditor audit 'CVE-2025-*' --harness ~/vul4py --env published --json
+    """
+    from auditor.auditing.audit import audit as work
+    from auditor.cli import running
+
+    result = running.execute("audit", running.options_from(options), cases, work, resume=resume)
+    return running.show(result, as_json=as_json)
+
+
+@click.command()
+@flags.cases
+@click.option(
+    "--export",
+    type=flags.FOLDER,
+    help="Write each lock there as a change for the harness's maintainers, and prove it.",
+)
+@click.option(
+    "--resolver",
+    type=click.Choice(["pip-compile", "uv"]),
+    default="pip-compile",
+    show_default=True,
+    help="What writes the lock.",
+)
+@click.option(
+    "--attempts",
+    type=click.IntRange(min=1),
+    default=16,
+    show_default=True,
+    help="The most environments to install for one case.",
+)
+@click.option("--refresh", is_flag=True, help="Search again even where the present lock works.")
+@flags.together(flags.running, flags.resume)
+def lock(
+    cases: tuple[str, ...], export: Path | None, refresh: bool, as_json: bool, resume: bool, **options: Any
+) -> int:
+    """Find an environment in which each case works, prove it, and lock it.
+
+    \b
+    Examples:
+      auditor lock starlette
+      auditor lock --harness ~/vul4py --export upstream
+    """
+    from functools import partial
+
+    from auditor.auditing.repair import repair
+    from auditor.cli import running
+
+    work = partial(repair, refresh=refresh, export=export)
+    return running.show(
+        running.execute("lock", running.options_from(options), cases, work, resume=resume), as_json=as_json
+    )
+
+
+@click.command()
+@click.argument("case")
+@click.argument("command", nargs=-1)
+@click.option(
+    "--env",
+    "environment",
+    type=click.Choice(flags.ENVIRONMENTS),
+    default="locked",
+    show_default=True,
+    help="The environment to open.",
+)
+@click.option(
+    "--phase",
+    type=click.Choice(["pre_fix", "post_fix", "suite", "suite_pre_fix"]),
+    default="post_fix",
+    show_default=True,
+    help="The phase whose tree to open.",
+)
+@flags.together(flags.running, flags.today)
+def shell(
+    case: str, command: tuple[str, ...], environment: str, phase: str, as_json: bool, **options: Any
+) -> int:
+    """Open a throwaway copy of one phase's environment.
+
+    \b
+    Examples:
+      auditor shell starlette --env published --phase pre_fix
+      auditor shell starlette -- python -m pip list
+    """
+    from auditor.auditing.debugging import open_shell
+    from auditor.cli import running
+    from auditor.cli.console import show_progress
+    from auditor.model.case import Environment, Phase
+
+    chosen = running.options_from(options)
+    return open_shell(
+        chosen, running.the_one(chosen, case), Environment(environment), Phase(phase), command, show_progress
+    )
+
+
+COMMANDS = (audit, lock, shell)

@@ -1,0 +1,112 @@
+"""The flags that commands share."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from auditor.model.times import now, parse_moment
+
+F = TypeVar("F", bound=Callable[..., Any])
+ENVIRONMENTS = ("published", "dated", "completed", "locked")
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+def moment(_context: click.Context, _parameter: click.Parameter, value: str | None) -> datetime | None:
+    try:
+        found = parse_moment(value) if value else None
+    except (ValueError, OverflowError) as error:
+        raise click.BadParameter(str(error)) from None
+    if found and found > now():
+        raise click.BadParameter(f"{value} is in the future")
+    return found
+
+
+def _size(_context: click.Context, _parameter: click.Parameter, value: str) -> int:
+    match = re.fullmatch(r"(?i)(\d+(?:\.\d+)?) ?([mg])i?b?", value.strip())
+    size = int(float(match[1]) * (1 << (30 if match[2] in "gG" else 20))) if match else 0
+    if size < 64 << 20:
+        raise click.BadParameter("give a size of at least 64m, such as 512m or 4g")
+    return size
+
+
+def _platform(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
+    if value is None:
+        return None
+    system, _, machine = value.lower().removesuffix("/v8").rpartition("/")
+    machine = {"x86_64": "amd64", "aarch64": "arm64"}.get(machine, machine)
+    if machine not in ("amd64", "arm64") or system not in ("", "linux"):
+        raise click.BadParameter("give linux/amd64 or linux/arm64")
+    return f"linux/{machine}"
+
+
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+cases = click.argument("cases", nargs=-1, metavar="[CASE]...")
+harness = click.option(
+    "--harness",
+    type=click.Path(path_type=Path),
+    help="A harness or case files; the format is detected. [default: the built-in cases]",
+)
+out = click.option(
+    "--out", type=FOLDER, default=".auditor", show_default=True, help="Where runs and new locks go."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result alone, as JSON.")
+runtime = click.option(
+    "--runtime",
+    type=click.Choice(["auto", "docker", "local"]),
+    default="auto",
+    show_default=True,
+    help="Where a case's code runs.",
+)
+platform = click.option(
+    "--platform", callback=_platform, help="linux/amd64 or linux/arm64. [default: the engine's own]"
+)
+lockfiles = click.option(
+    "--lockfiles", type=FOLDER, help="Where locks are read and written. [default: OUT/lockfiles]"
+)
+jobs = click.option(
+    "--jobs", "-j", type=click.IntRange(min=1), default=1, show_default=True, help="Cases at once."
+)
+timeout = click.option(
+    "--timeout",
+    type=click.IntRange(min=1),
+    metavar="SECONDS",
+    help="The limit for one phase. [default: the case's own, or 900]",
+)
+as_of = click.option(
+    "--as-of", callback=moment, metavar="TIME", help="Curation time, in place of the case's own."
+)
+today = click.option(
+    "--today",
+    callback=moment,
+    metavar="TIME",
+    help="Show the unpinned environments the index as it stood then.",
+)
+resume = click.option("--resume", is_flag=True, help="Continue the latest unfinished run.")
+
+common = together(harness, runtime, out, lockfiles, platform, jobs, timeout, as_json)
+running = together(
+    common,
+    click.option(
+        "--memory",
+        default="4g",
+        show_default=True,
+        callback=_size,
+        metavar="SIZE",
+        help="The limit for one sandbox.",
+    ),
+    click.option("--allow-network", is_flag=True, help="Let the tests reach the network."),
+    click.option("--apply-overrides", is_flag=True, help="Apply the harness's meta overrides, in memory."),
+    as_of,
+)

@@ -1,0 +1,75 @@
+"""The commands that only read: cases, stored runs and logs."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from auditor.cli import flags
+
+
+@click.command("list")
+@flags.together(flags.cases, flags.common)
+def list_cases(cases: tuple[str, ...], harness: Path | None, as_json: bool, **_unused: Any) -> int:
+    """List the cases of a harness.
+
+    \b
+    Example:
+      auditor list 'py*' --harness ~/vul4py
+    """
+    from auditor.harnesses import read_harness
+    from auditor.harnesses.selecting import select
+    from auditor.reports.text import inert
+
+    entries = select(read_harness(harness), cases, prefer_ready=False)
+    if as_json:
+        fields = ("id", "project", "python", "ready", "problem")
+        listed = [{name: getattr(entry, name) for name in fields} for entry in entries]
+        click.echo(json.dumps({"schema": 1, "cases": listed}, indent=2))
+    else:
+        widths = [max(len(getattr(entry, name)) for entry in entries) for name in ("id", "project")]
+        for entry in entries:
+            state = entry.problem or (
+                "not prepared" if not entry.ready else entry.python and f"Python {entry.python}"
+            )
+            click.echo(inert(f"{entry.id:<{widths[0]}}  {entry.project:<{widths[1]}}  {state}".rstrip()))
+    return 2 if any(entry.problem for entry in entries) else 0
+
+
+@click.command()
+@click.argument("run", required=False)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["terminal", "json"]),
+    default="terminal",
+    show_default=True,
+    help="What to write.",
+)
+@click.option("--all", "everything", is_flag=True, help="In a terminal: every case, flip and remedy.")
+@flags.common
+def report(run: str | None, form: str, everything: bool, out: Path, as_json: bool, **_unused: Any) -> int:
+    """Judge a stored run again, by today's rules, without running anything.
+
+    RUN is a run's id or folder; none means the latest.
+
+    \b
+    Example:
+      auditor report --all
+    """
+    from auditor.auditing.verdicts import judge_run
+    from auditor.cli.console import standard_output
+    from auditor.reports.as_json import to_json
+    from auditor.reports.terminal import Screen
+    from auditor.store.runs import find_run
+
+    result = judge_run(find_run(out, run))
+    if as_json or form == "json":
+        click.echo(to_json(result), nl=False)
+    else:
+        Screen(standard_output(), result, everything=everything).show()
+    return result.exit_code
+
+
+COMMANDS = (list_cases, report)

@@ -1,0 +1,64 @@
+"""What the commands that run cases have in common."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from auditor.auditing.scheduling import Work, run_cases, start_run
+from auditor.auditing.services import Options, open_services
+from auditor.auditing.verdicts import judge_run
+from auditor.cli.console import show_progress, standard_output
+from auditor.harnesses import read_harness
+from auditor.harnesses.interface import Entry
+from auditor.harnesses.selecting import select
+from auditor.model.case import Environment
+from auditor.model.errors import InputError
+from auditor.model.text import count, some
+from auditor.model.verdict import RunResult
+from auditor.reports.as_json import to_json
+from auditor.reports.terminal import Screen
+
+
+def options_from(flags: dict[str, Any]) -> Options:
+    return Options(**flags | {"environments": tuple(map(Environment, flags.get("environments", ())))})
+
+
+def chosen(options: Options, patterns: Sequence[str]) -> list[Entry]:
+    entries = read_harness(options.harness, apply_overrides=options.apply_overrides)
+    found = select(entries, patterns)
+    if passed_over := len(select(entries, patterns, prefer_ready=False)) - len(found):
+        click.echo(
+            f"Left out: {count(passed_over, 'matching case')} with no workspace. `auditor prepare` makes them.",
+            err=True,
+        )
+    return found
+
+
+def the_one(options: Options, pattern: str) -> Entry:
+    found = chosen(options, [pattern])
+    if len(found) > 1:
+        raise InputError(
+            f"{pattern!r} matches {len(found)} cases.", f"Name one: {some([entry.id for entry in found], 6)}."
+        )
+    return found[0]
+
+
+def execute(
+    command: str, options: Options, patterns: Sequence[str], work: Work, *, resume: bool
+) -> RunResult:
+    entries = chosen(options, patterns)
+    with show_progress() as progress, open_services(options, progress) as services:
+        run = start_run(command, options, entries, resume=resume)
+        try:
+            return judge_run(run, run_cases(services, run, entries, work))
+        finally:
+            run.release()
+
+
+def show(result: RunResult, *, as_json: bool) -> int:
+    if as_json:
+        click.echo(to_json(result), nl=False)
+    else:
+        Screen(standard_output(), result).show()
+    return result.exit_code

@@ -1,0 +1,98 @@
+"""What a Python file defines and tests, from its syntax alone."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+_TEST_TOOLS = re.compile(rb"(?m)^\s*(from|import)\s+[\w.]*(unittest|pytest|\.test)\b|TestCase\b")
+
+
+def parse(source: bytes | None) -> ast.Module:
+    """A file that is absent or not Python gives an empty module."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return ast.parse(source or b"")
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return ast.Module([], [])
+
+
+def _members(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """The statements of a scope, those under its `if` and `try` included."""
+    for node in body:
+        yield node
+        if isinstance(node, ast.If | ast.Try | ast.With | ast.For):
+            blocks = [getattr(node, name, []) for name in ("body", "orelse", "finalbody")]
+            for block in (*blocks, *(handler.body for handler in getattr(node, "handlers", []))):
+                yield from _members(block)
+
+
+def tests_in(scope: ast.Module | ast.ClassDef, prefix: str = "") -> dict[str, Function]:
+    """By `Class::name`."""
+    found: dict[str, Function] = {}
+    for node in _members(scope.body):
+        if isinstance(node, ast.ClassDef):
+            found |= tests_in(node, f"{prefix}{node.name}::")
+        elif isinstance(node, Function) and node.name.startswith("test"):
+            found[prefix + node.name] = node
+    return found
+
+
+def holds_tests(source: bytes | None) -> bool:
+    """For a file whose name does not settle it: a template engine's `tests.py` defines `test_odd`."""
+    functions = tests_in(parse(source)).values()
+    asserts = any(isinstance(node, ast.Assert) for function in functions for node in ast.walk(function))
+    return bool(functions) and (asserts or bool(_TEST_TOOLS.search(source or b"")))
+
+
+def interface(scope: ast.Module | ast.ClassDef, owner: str = "") -> set[tuple[str, ...]]:
+    """Every name that code outside could use, each followed by what tells it from a namesake."""
+    found: set[tuple[str, ...]] = set()
+    for node in _members(scope.body):
+        if isinstance(node, ast.ClassDef):
+            found |= {(node.name, owner), *interface(node, node.name)}
+        elif isinstance(node, Function):
+            parameters = [part.arg for part in ast.walk(node.args) if isinstance(part, ast.arg)]
+            signature = (*parameters, str(len(node.args.defaults)))
+            found.add((node.name, owner, *signature))
+            found |= {(name, owner, node.name) for name in parameters if name not in ("self", "cls")}
+            found |= {(name, owner) for name in _assigned(node, ast.Attribute)}
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            found |= {((alias.asname or alias.name).partition(".")[0], owner) for alias in node.names}
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            found |= {(name, owner) for kind in (ast.Name, ast.Attribute) for name in _assigned(node, kind)}
+    return found
+
+
+def _assigned(node: ast.AST, kind: type[ast.Name | ast.Attribute]) -> Iterator[str]:
+    for part in ast.walk(node):
+        if isinstance(part, kind) and isinstance(part.ctx, ast.Store):
+            yield part.id if isinstance(part, ast.Name) else part.attr
+
+
+def bindings(module: ast.Module) -> dict[str, list[ast.stmt]]:
+    """The top-level statements that give each name, or attribute, its value. Imports do not count."""
+    found: dict[str, list[ast.stmt]] = {}
+    for node in _members(module.body):
+        names: list[str] = []
+        if isinstance(node, Function | ast.ClassDef):
+            names = [node.name]
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            names = [*_assigned(node, ast.Name), *_assigned(node, ast.Attribute)]
+        for name in names:
+            found.setdefault(name, []).append(node)
+    return found
+
+
+def names_reached(function: Function, bound: dict[str, list[ast.stmt]]) -> set[str]:
+    """The names that a function uses, itself or through its module's helpers, data and fixtures."""
+    seen: set[str] = set()
+    waiting: list[ast.stmt] = [function]
+    while waiting:
+        for node in ast.walk(waiting.pop()):
+            name = getattr(node, "id", None) or getattr(node, "attr", None) or getattr(node, "arg", None)
+            if name and name not in seen:
+                seen.add(name)
+                waiting += bound.get(name, [])
+    return seen

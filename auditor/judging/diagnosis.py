@@ -1,0 +1,118 @@
+"""The diagnosis, from comparing the cells of the experiment and never from a log line."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from auditor.model.case import DateSource, Environment
+from auditor.model.cause import CauseKind
+from auditor.model.verdict import Diagnosis, Verdict
+
+Cells = Mapping[Environment, Verdict]
+_NEEDS_NETWORK = "Tests need the network, which the sandbox cuts. Audit with --allow-network to decide."
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Without a diagnosis, `needs` is the next cell that would help to decide it."""
+
+    diagnosis: Diagnosis | None
+    explanation: str
+    needs: Environment | None = None
+
+
+def _wait_for(cell: Environment) -> Decision:
+    return Decision(None, f"The diagnosis needs the `{cell}` environment.", cell)
+
+
+def diagnose(cells: Cells, source: DateSource, *, before_python: bool = False) -> Decision:
+    """`before_python` says that the case's Python is younger than its date, so `dated` proves nothing."""
+    published, dated, completed, locked = (cells.get(cell) for cell in Environment)
+    then = "at the fix date" if source is DateSource.FIX else "at curation time"
+    if not published:
+        return _wait_for(Environment.PUBLISHED)
+    if published.works:
+        return Decision(Diagnosis.HEALTHY, "The harness's commands work as published.")
+    if decision := _only_excluded(published, locked):
+        return decision
+    if not (dated or before_python):
+        return _wait_for(Environment.DATED)
+    escaped = bool(dated and dated.found("escaped_cutoff"))
+    if dated and not before_python and not escaped:
+        if dated.works:
+            return Decision(Diagnosis.DECAYED, f"The harness's commands worked {then}, and do not today.")
+        if decision := _only_excluded(dated, locked):
+            return decision
+    if escaped and any(cell.works for cell in cells.values()):
+        reason = "An installer went around the cutoff, so `dated` cannot tell decay from a wrong set-up."
+        return Decision(Diagnosis.INCONCLUSIVE, reason)
+    if not completed:
+        return _wait_for(Environment.COMPLETED if locked else Environment.LOCKED)
+    if completed.works:
+        reason = (
+            "The harness's set-up lacks something that the project declares; with it, the case works today."
+        )
+        return Decision(Diagnosis.MISCONFIGURED, reason)
+    if not locked:
+        return _wait_for(Environment.LOCKED)
+    return (
+        _only_locked(locked, completed, then, before_python)
+        if locked.works
+        else _nothing_works(cells, locked)
+    )
+
+
+def _only_excluded(cell: Verdict, locked: Verdict | None) -> Decision | None:
+    """The decision where the lock's exclusions are all that this cell lacks."""
+    if not (locked and locked.works and cell.failing and cell.flips) or cell.found("no_results"):
+        return None
+    reasons = {exclusion.test: exclusion.cause for exclusion in locked.excluded}
+    causes = {reasons.get(test) for test in cell.failing}
+    if None in causes:
+        return None
+    if CauseKind.NETWORK_REQUIRED in causes and not cell.network:
+        return Decision(Diagnosis.INCONCLUSIVE, _NEEDS_NETWORK)
+    if causes <= {CauseKind.TIME_BOMB, CauseKind.NETWORK_REQUIRED}:
+        return Decision(Diagnosis.DECAYED, "Only tests that lean on a date or an outside service fail.")
+    return None
+
+
+def _only_locked(locked: Verdict, completed: Verdict, then: str, before_python: bool) -> Decision:
+    if completed.packages == locked.packages:
+        return Decision(
+            Diagnosis.INCONCLUSIVE, "`completed` and `locked` have the same packages, yet disagree."
+        )
+    if before_python:
+        reason = (
+            "Newer packages break the case. Whether the harness's commands ever worked cannot be told: "
+            f"its Python did not exist {then}."
+        )
+        return Decision(Diagnosis.INCONCLUSIVE, reason)
+    reason = f"The harness's commands fail even {then}, and newer packages break the completed set-up too."
+    return Decision(Diagnosis.MISCONFIGURED_AND_DECAYED, reason)
+
+
+def _nothing_works(cells: Cells, locked: Verdict) -> Decision:
+    clean = [cell for cell in cells.values() if cell.fixed_side_clean]
+    told = [
+        cell
+        for cell in clean
+        if cell.found("no_flip") or cell.found("no_security_tests") or cell.found("killed")
+    ]
+    if told and not any(cell.flips for cell in cells.values()):
+        return Decision(Diagnosis.NO_ORACLE, "The fixed side runs clean, but no test tells the trees apart.")
+    kinds = {cause.cause for cause in locked.causes}
+    if kinds == {CauseKind.NETWORK_REQUIRED} and locked.phases and not locked.network:
+        return Decision(Diagnosis.INCONCLUSIVE, _NEEDS_NETWORK)
+    if locked.cause.cause is CauseKind.OUT_OF_MEMORY:
+        return Decision(
+            Diagnosis.INCONCLUSIVE, "The case needs more memory than the sandbox has. Raise --memory."
+        )
+    return Decision(Diagnosis.UNREPAIRED, "No environment that was tried works.")
+
+
+def watched(cells: Cells) -> Environment | None:
+    """The unpinned environment whose decay is worth following, of those that were run."""
+    published, dated = cells.get(Environment.PUBLISHED), cells.get(Environment.DATED)
+    if published and (published.works or (dated and dated.works)):
+        return Environment.PUBLISHED
+    return next((cell for cell in (Environment.COMPLETED, Environment.PUBLISHED) if cell in cells), None)

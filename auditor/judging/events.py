@@ -1,0 +1,109 @@
+"""From the recorder's lines to each test's outcome."""
+
+import json
+import signal
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from auditor.model.outcomes import Outcome, Outcomes, TestRun
+from auditor.model.record import Step
+
+# Linux's numbers, whatever the host: the tests ran there.
+_FATAL_SIGNALS = {signal.SIGILL, signal.SIGABRT, 7, signal.SIGFPE, signal.SIGSEGV}
+_SEVERITY = list(Outcome)
+
+
+def _events(data: bytes) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(data.split(b"\n"), start=1):
+        try:
+            event = json.loads(line)
+        except ValueError:  # a kill can cut the last line short
+            continue
+        if isinstance(event, dict):
+            yield number, event
+
+
+def running(data: bytes) -> list[str]:
+    """The tests that have begun and not ended, one for each process at most."""
+    open_tests: dict[object, str] = {}
+    for _, event in _events(data):
+        match event:
+            case {"event": "begin", "id": str(test), "pid": pid}:
+                open_tests[pid] = test
+            case {"event": "report", "when": "teardown", "pid": pid} | {
+                "event": "worker_died",
+                "worker": pid,
+            }:
+                open_tests.pop(pid, None)
+    return list(open_tests.values())
+
+
+def read_outcomes(data: bytes, file: str, step: Step) -> Outcomes:
+    tests: dict[str, TestRun] = {}
+    collectors: dict[str, TestRun] = {}
+    lists: dict[str, dict[str, None]] = {"collected": {}, "deselected": {}, "shadowed": {}}
+    open_tests: dict[object, TestRun] = {}
+    sessions, root = 0, None
+
+    def add(run: TestRun) -> None:
+        tests[run.id] = worse(tests[run.id], run) if run.id in tests else run
+
+    for line, event in _events(data):
+        match event:
+            case {"event": "start", "root": str(folder)} if not event.get("worker"):
+                sessions, root = sessions + 1, folder
+            case {"event": "finish"}:
+                sessions -= 1
+            case {"event": "collected" | "deselected" | "shadowed" as kind}:
+                lists[kind].update(dict.fromkeys(map(str, event.get("ids") or event.get("files") or ())))
+            case {"event": "collector", "id": str(test), "outcome": outcome, "text": str(text)}:
+                found = Outcome.SKIPPED if outcome == "skipped" else Outcome.FAILED
+                collectors[test] = TestRun(test, found, 0.0, text, file, line)
+            case {"event": "begin", "id": str(test), "pid": pid}:
+                open_tests[pid] = TestRun(test, Outcome.KILLED, file=file, line=line)
+            case {"event": "report", "id": str(test), "pid": pid}:
+                if outcome := _outcome(event):
+                    hosts = tuple(event.get("hosts", ()))
+                    add(
+                        TestRun(
+                            test, outcome, event.get("seconds", 0.0), event.get("text", ""), file, line, hosts
+                        )
+                    )
+                if event.get("when") == "teardown" or event.get("outcome") == "rerun":
+                    open_tests.pop(pid, None)
+            case {"event": "worker_died", "worker": pid, "code": int(code)} if pid in open_tests:
+                add(replace(open_tests.pop(pid), outcome=_death(-code)))
+    for run in open_tests.values():
+        cut = step.timed_out and not step.out_of_memory
+        add(replace(run, outcome=Outcome.CUT_OFF if cut else _death(step.exit_code - 128)))
+    return Outcomes(
+        tests,
+        collectors,
+        collected=tuple(lists["collected"]),
+        deselected=tuple(lists["deselected"]),
+        shadowed=tuple(lists["shadowed"]),
+        finished=root is not None and sessions == 0,
+        root=root or ".",
+    )
+
+
+def worse(first: TestRun, second: TestRun) -> TestRun:
+    """One id can report many times: its stages, its subtests, and twice if its file is listed twice."""
+    return max(first, second, key=lambda run: _SEVERITY.index(run.outcome))
+
+
+def _outcome(report: dict[str, Any]) -> Outcome | None:
+    expected_to_fail = report.get("xfail")
+    match report.get("outcome"):
+        case "failed":
+            return Outcome.FAILED
+        case "skipped":
+            return Outcome.XFAILED if expected_to_fail else Outcome.SKIPPED
+        case "passed" if report.get("when") == "call":
+            return Outcome.XPASSED if expected_to_fail else Outcome.PASSED
+    return None
+
+
+def _death(signal_number: int) -> Outcome:
+    return Outcome.CRASHED if signal_number in _FATAL_SIGNALS else Outcome.KILLED

@@ -1,0 +1,123 @@
+"""Why the tests of an environment fail: causes grouped by test, with evidence from the run's own log."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from auditor.judging.causes import Context, classify, explain
+from auditor.judging.causes.lines import numbered
+from auditor.judging.passes import Passes
+from auditor.model.cause import Cause, CauseKind, Evidence
+from auditor.model.outcomes import Outcome, TestRun
+from auditor.model.record import Step
+
+# Gives a stored log's lines, by its path in the run folder.
+Logs = Callable[[str], Iterable[str]]
+_DEATHS = {
+    Outcome.CUT_OFF: CauseKind.TIMEOUT,
+    Outcome.CRASHED: CauseKind.CRASH,
+    Outcome.KILLED: CauseKind.UNKNOWN,
+}
+
+
+@dataclass(frozen=True)
+class Failing:
+    """`test` is None where the whole run failed. `blocks` if it kept tests from running."""
+
+    test: str | None
+    cause: Cause
+    log: str
+    blocks: bool = False
+
+
+@dataclass(frozen=True)
+class Reader:
+    logs: Logs
+    context: Context
+    network: bool = False
+
+    def of_step(self, step: Step) -> tuple[Cause, ...]:
+        found = classify(self.logs(step.log), log=step.log, exit_code=step.exit_code, context=self.context)
+        if step.out_of_memory or step.timed_out:
+            return (self._ending(step, CauseKind.TIMEOUT, found[0].subject),)
+        # It is asked only about a step that went wrong, whatever its exit code says.
+        return (self._ending(step, CauseKind.UNKNOWN),) if found[0].cause is CauseKind.NONE else found
+
+    def of_phase(self, phase: Passes) -> list[Failing]:
+        if phase.clean:
+            return []
+        step, outcomes = phase.whole[0].step, phase.whole[0].outcomes
+        found = []
+        for run in phase.standing:
+            again = phase.confirming.tests.get(run.id) if phase.confirming else None
+            blocks = run.id in outcomes.collectors or run.outcome in _DEATHS
+            found.append(Failing(run.id, self.of_test(run, step, again), step.log, blocks))
+        return found or [Failing(None, cause, step.log, blocks=True) for cause in self.of_step(step)]
+
+    def of_test(self, run: TestRun, step: Step, again: TestRun | None = None) -> Cause:
+        if run.outcome in _DEATHS:
+            return self._ending(step, _DEATHS[run.outcome], run.id)
+        cause = explain(run.detail, log=run.file, test=run.id or None, context=self.context)
+        if (
+            cause.cause is CauseKind.UNKNOWN
+            and again
+            and again.outcome.failed
+            and again.hosts
+            and not self.network
+        ):
+            text = f"the test tried to reach {again.hosts[0]}, with the network cut"
+            return Cause(
+                CauseKind.NETWORK_REQUIRED, again.hosts[0], Evidence(again.file, again.line, None, text), 1
+            )
+        return replace(cause, evidence=cause.evidence and replace(cause.evidence, line=run.line))
+
+    def grouped(self, failing: Sequence[Failing]) -> tuple[Cause, ...]:
+        """The deciding cause first: one that kept tests from running, or else the commonest."""
+        groups: dict[tuple[CauseKind, str | None], list[Failing]] = {}
+        for item in failing:
+            groups.setdefault((item.cause.cause, item.cause.subject), []).append(item)
+        by_kind = {
+            kind: len({item.test for item in failing if item.cause.cause is kind}) for kind, _ in groups
+        }
+
+        def rank(group: list[Failing]) -> tuple[bool, int, bool, int]:
+            kind = group[0].cause.cause
+            return (
+                not any(item.blocks for item in group),
+                -by_kind[kind],
+                kind is CauseKind.UNKNOWN,
+                -len(group),
+            )
+
+        ranked = sorted(groups.values(), key=rank)
+        causes = [
+            replace(group[0].cause, tests=len({item.test for item in group if item.test})) for group in ranked
+        ]
+        return self._located(causes, [group[0].log for group in ranked])
+
+    def _located(self, causes: list[Cause], logs: list[str]) -> tuple[Cause, ...]:
+        """Point at the log, where it shows the decisive line as an error. Some --tb styles never do."""
+        for log in set(logs):
+            wanted: dict[str, list[int]] = {}
+            for at, cause in enumerate(causes):
+                if logs[at] == log and cause.evidence and cause.evidence.log != log:
+                    wanted.setdefault(_bare(cause.evidence.text), []).append(at)
+            for line in numbered(self.logs(log)) if wanted else ():
+                for at in wanted.pop(_bare(line.text), ()):
+                    causes[at] = replace(
+                        causes[at], evidence=Evidence(log, line.number, line.time, line.text.strip())
+                    )
+        return tuple(causes)
+
+    def _ending(self, step: Step, kind: CauseKind, subject: str | None = None) -> Cause:
+        """The evidence is the auditor's own last line: how the runtime saw the step end."""
+        *_, last = (
+            None,
+            *(line for line in numbered(self.logs(step.log)) if line.text.startswith("[auditor] ")),
+        )
+        evidence = last and Evidence(step.log, last.number, last.time, last.text)
+        return Cause(CauseKind.OUT_OF_MEMORY if step.out_of_memory else kind, subject, evidence)
+
+
+def _bare(line: str) -> str:
+    """An exception's line without pytest's margin. pytest leaves out the type of a plain assertion."""
+    return line.strip().removeprefix("E ").lstrip(" |").removeprefix("AssertionError: ")

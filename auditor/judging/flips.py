@@ -1,0 +1,110 @@
+"""The tests that tell the two trees apart, and how each does it."""
+
+import re
+from dataclasses import dataclass
+
+from auditor.judging.causes import Raised, chain_of
+from auditor.judging.passes import Passes
+from auditor.model.outcomes import Outcome, Outcomes, TestRun
+from auditor.model.record import Change
+from auditor.model.verdict import Flip, FlipKind
+
+HANG_SECONDS = 30
+HANG_FACTOR = 20
+
+# These say by themselves that a name is absent, and the test passes where the fix is.
+_ABSENT = re.compile(
+    r"(ImportError|ModuleNotFoundError):"
+    r"|AttributeError: (module '[\w.]+' has no attribute|<module .*> has no attribute|.* does not have the attribute)"
+)
+# These do so if the fix defines the name that they give.
+_NAMED = (
+    re.compile(
+        r"AttributeError: (?!'(?:NoneType|str|bytes|int|bool|list|dict|tuple)' ).*has no attribute '(\w+)'"
+    ),
+    re.compile(r"AttributeError: (\w+)$"),
+    re.compile(r"NameError: name '(\w+)' is not defined"),
+    re.compile(r"TypeError: .*(?:unexpected keyword argument|multiple values for argument) '(\w+)'"),
+    re.compile(r"TypeError: '(\w+)' is an invalid keyword argument"),
+    re.compile(r"TypeError: .*?(\w+)\(\) (?:takes|missing \d+ required|got an unexpected|got multiple)"),
+    re.compile(r"(?s)AssertionError: .*hasattr\(.*, '(\w+)'\)"),
+)
+_SLOW_TEST = re.compile(r"Failed: Timeout [>(]")
+
+
+@dataclass(frozen=True)
+class Flips:
+    """`flaky` would have flipped, but not in every run. `killed` died in a way that proves nothing."""
+
+    flips: tuple[Flip, ...] = ()
+    flaky: tuple[str, ...] = ()
+    killed: tuple[str, ...] = ()
+    unreached: tuple[str, ...] = ()
+
+
+def hang_limit(fixed_seconds: float) -> float:
+    return max(HANG_SECONDS, HANG_FACTOR * fixed_seconds)
+
+
+def fails_before(before: TestRun, after: TestRun, *, xfail_fails: bool) -> bool:
+    slow = before.outcome.passed and before.seconds > hang_limit(after.seconds)
+    return before.outcome.failed or slow or (xfail_fails and before.outcome is Outcome.XFAILED)
+
+
+def find_flips(pre_fix: Passes, post_fix: Passes, change: Change, *, xfail_fails: bool) -> Flips:
+    if not (pre_fix.whole and post_fix.whole):
+        return Flips()
+    fixed = _passed_anywhere(post_fix)
+    runs = [each.outcomes for each in pre_fix.whole] + ([pre_fix.confirming] if pre_fix.confirming else [])
+    unsteady = set(post_fix.unsteady)
+    flips, flaky, killed, unreached = [], [], [], []
+    for test, after in fixed.items():
+        seen = [run for outcomes in runs if (run := outcomes.get(test))]
+        failures = [run for run in seen if fails_before(run, after, xfail_fails=xfail_fails)]
+        if not seen:
+            unreached.append(test)
+        elif not failures:
+            continue
+        elif len(failures) < len(seen) or test in unsteady:
+            flaky.append(test)
+        elif any(map(_proves_nothing, failures)):
+            killed.append(test)
+        else:
+            flips.append(Flip(test, _kind(test, failures[0], post_fix.whole[0].outcomes, change)))
+    return Flips(tuple(flips), tuple(flaky), tuple(killed), tuple(unreached))
+
+
+def _passed_anywhere(phase: Passes) -> dict[str, TestRun]:
+    return {test: each.outcomes.tests[test] for each in phase.whole for test in each.outcomes.passed}
+
+
+def _proves_nothing(run: TestRun) -> bool:
+    return run.outcome is Outcome.KILLED or any(
+        raised.name.endswith("MemoryError") for raised in chain_of(run.detail)
+    )
+
+
+def _kind(test: str, run: TestRun, fixed: Outcomes, change: Change) -> FlipKind:
+    chain = chain_of(run.detail)
+    if run.outcome is Outcome.CRASHED:
+        return FlipKind.CRASH
+    if (
+        run.outcome is Outcome.CUT_OFF
+        or run.outcome.passed
+        or (chain and _SLOW_TEST.match(_headline(chain[0])))
+    ):
+        return FlipKind.HANG
+    if fixed.in_tree(test) in change.stubbed_tests or (chain and _ABSENT.match(_headline(chain[0]))):
+        return FlipKind.NEW_API
+    return FlipKind.NEW_API if any(_needs_the_fix(raised, change) for raised in chain) else FlipKind.BEHAVIOUR
+
+
+def _headline(raised: Raised) -> str:
+    return f"{raised.name}: {raised.message}"
+
+
+def _needs_the_fix(raised: Raised, change: Change) -> bool:
+    if raised.name == "FileNotFoundError":
+        return any(raised.message.rstrip("'\")").endswith(path) for path in change.added_files)
+    names = (match[1] for pattern in _NAMED if (match := pattern.match(_headline(raised))))
+    return any(name in change.new_names for name in names)

@@ -1,0 +1,197 @@
+"""Whether one environment can grade a patch, judged test by test."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from auditor.judging.failures import Failing, Reader
+from auditor.judging.flips import Flips, find_flips
+from auditor.judging.passes import Passes, passes_of
+from auditor.model.case import Phase
+from auditor.model.findings import Finding, finding
+from auditor.model.outcomes import Outcome, TestRun, holds
+from auditor.model.record import Change, EnvironmentRun, Observed, Role
+from auditor.model.text import count, some
+from auditor.model.verdict import Flip, FlipKind, Oracle
+
+MOST_LEFT_OUT = 0.1
+_WEAKENING = {"only_new_api", "new_tests_skipped", "empty_suite", "harness_deselects", "flaky_tests"}
+_WANTS_A_PACKAGE = re.compile(
+    r"(?i)could not import|no module named|not (be )?(installed|importable)|"
+    r"(requires?|needs?|missing|without)\b.*\b(install|librar|package|module|plugin|extra)|"
+    r"(librar|package|module|plugin|dependenc)\w*\b.*\b(missing|required|needed|not (available|found)|unavailable)"
+)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    oracle: Oracle
+    works: bool
+    fixed_side_clean: bool
+    failing: tuple[Failing, ...]
+    flips: tuple[Flip, ...]
+    findings: tuple[Finding, ...]
+
+
+def judge(
+    run: EnvironmentRun,
+    observed: Sequence[Observed],
+    change: Change,
+    reader: Reader,
+    *,
+    xfail_fails: bool = False,
+) -> Judgement:
+    if step := run.failed_install:
+        causes = tuple(Failing(None, cause, step.log, blocks=True) for cause in reader.of_step(step))
+        failed = finding(
+            "install_failed", f"The install step `{step.name}` ended with exit code {step.exit_code}."
+        )
+        return Judgement(Oracle.UNUSABLE, False, False, causes, (), (failed,))
+    pre_fix, post_fix, suite, baseline = (passes_of(observed, phase) for phase in Phase)
+    found = find_flips(pre_fix, post_fix, change, xfail_fails=xfail_fails)
+    shadows = sorted({file for seen in observed for file in seen.outcomes.shadowed})
+    flips = () if shadows or change.identical else found.flips
+    failing = [*reader.of_phase(post_fix), *reader.of_phase(suite)]
+    clean = not failing and not shadows
+    findings = list(_fixed_side(post_fix, suite, failing))
+    if shadows:
+        findings.append(
+            finding("shadowed", f"The tests imported an installed copy, not the tree: {some(shadows, 1)}.")
+        )
+    if clean and not flips:
+        findings += _why_no_flip(pre_fix, post_fix, found)
+        failing += _vulnerable_side(pre_fix, found, reader)
+    if clean:
+        findings += _weaknesses(run, post_fix, suite, flips, change)
+        findings += _baseline(baseline)
+    findings += _unsteady((pre_fix, post_fix, suite), found)
+    codes = {item.code for item in findings}
+    oracle = (
+        Oracle.UNUSABLE if not (clean and flips) else Oracle.WEAK if codes & _WEAKENING else Oracle.USABLE
+    )
+    # Of the weaknesses, only a missing dependency is one that another environment could mend.
+    works = oracle is not Oracle.UNUSABLE and "new_tests_skipped" not in codes
+    return Judgement(oracle, works, clean, tuple(failing), flips, tuple(findings))
+
+
+def skipped_new_tests(post_fix: Passes, change: Change) -> list[TestRun]:
+    """The skips, of a test or of its whole module, that keep a test which the fix adds from running."""
+    if not post_fix.whole:
+        return []
+    outcomes = post_fix.whole[0].outcomes
+    return [
+        run
+        for run in (*outcomes.collectors.values(), *outcomes.tests.values())
+        if run.outcome is Outcome.SKIPPED
+        and _WANTS_A_PACKAGE.search(run.detail)
+        and any(holds(outcomes.in_tree(run.id), test) for test in change.added_tests)
+    ]
+
+
+def _fixed_side(post_fix: Passes, suite: Passes, failing: Sequence[Failing]) -> Iterator[Finding]:
+    tests = tuple(dict.fromkeys(item.test for item in failing if item.test))
+    if any(not item.test for item in failing):
+        yield finding("no_results", "A run on the fixed tree ended without an outcome for its tests.")
+    if tests:
+        yield finding(
+            "fixed_side_fails", f"The fixed tree has {count(len(tests), 'failure')}: {some(tests, 2)}.", tests
+        )
+    confirmed = (phase.confirming for phase in (post_fix, suite) if phase.confirming)
+    if alone := tuple(
+        dict.fromkeys(test for outcomes in confirmed for test in outcomes.passed if test in tests)
+    ):
+        yield finding(
+            "fails_only_in_company", f"These fail among the others, and pass alone: {some(alone)}.", alone
+        )
+
+
+def _why_no_flip(pre_fix: Passes, post_fix: Passes, found: Flips) -> Iterator[Finding]:
+    if not post_fix.whole:
+        yield finding("no_security_tests", "The case names no security test that exists.")
+    elif found.killed:
+        dead = f"The vulnerable side was killed, or exited, in {some(found.killed)}."
+        yield finding("killed", dead, found.killed)
+    elif _silent(pre_fix, found):
+        yield finding("no_results", "The run on the vulnerable tree ended without an outcome for its tests.")
+    else:
+        yield finding("no_flip", "No test fails on the vulnerable tree and passes on the fixed one.")
+
+
+def _silent(pre_fix: Passes, found: Flips) -> bool:
+    return bool(found.unreached) and not any(each.complete for each in pre_fix.whole)
+
+
+def _vulnerable_side(pre_fix: Passes, found: Flips, reader: Reader) -> list[Failing]:
+    """The cause, where the vulnerable side is what keeps a clean case from a verdict."""
+    if not (found.killed or _silent(pre_fix, found)):
+        return []
+    step = pre_fix.whole[0].step
+    dead = filter(None, map(pre_fix.whole[0].outcomes.get, found.killed))
+    causes = [reader.of_test(run, step) for run in dead] or reader.of_step(step)
+    return [Failing(None, cause, step.log, blocks=True) for cause in causes]
+
+
+def _weaknesses(
+    run: EnvironmentRun, post_fix: Passes, suite: Passes, flips: Sequence[Flip], change: Change
+) -> Iterator[Finding]:
+    if flips and all(flip.kind is FlipKind.NEW_API for flip in flips):
+        yield finding("only_new_api", "Every flip needs a name or signature that only this fix has.")
+    if skipped := skipped_new_tests(post_fix, change):
+        tests, reason = tuple(skip.id for skip in skipped), skipped[0].detail.strip().split("\n")[-1]
+        yield finding(
+            "new_tests_skipped", f"Tests that the fix adds did not run: {some(tests, 2)} ({reason}).", tests
+        )
+    if not any(each.outcomes.passed for each in suite.whole):
+        yield finding(
+            "empty_suite", "The suite passes no test, so it cannot catch a patch that breaks the project."
+        )
+    deselected = _deselected(suite)
+    left_out = len(deselected) + sum(run.harness_dropped.values())
+    if left_out:
+        total = left_out + (len(suite.whole[0].outcomes.tests) if suite.whole else 0)
+        code = "harness_deselects" if left_out > MOST_LEFT_OUT * total else "harness_leaves_out"
+        names = (*deselected, *run.harness_dropped)
+        yield finding(code, f"The harness leaves out {left_out} of {total} tests: {some(names, 2)}.", names)
+    if hidden := _deselected(post_fix):
+        yield finding(
+            "harness_leaves_out", f"The harness leaves out security tests: {some(hidden, 2)}.", hidden
+        )
+
+
+def _deselected(phase: Passes) -> tuple[str, ...]:
+    """Those that the harness's command deselects, as against the project's own configuration."""
+    if not phase.whole:
+        return ()
+    try:
+        words = shlex.split(phase.whole[0].step.command)
+    except ValueError:
+        words = phase.whole[0].step.command.split()
+    options = " ".join(words).partition("pytest")[2]
+    prefixes = tuple(re.findall(r"--deselect[ =](\S+)", options))
+    by_expression = re.search(r" -[km]", options)
+    return tuple(
+        test for test in phase.whole[0].outcomes.deselected if by_expression or test.startswith(prefixes)
+    )
+
+
+def _baseline(baseline: Passes) -> Iterator[Finding]:
+    if not baseline.clean:
+        tests = tuple(run.id for run in baseline.standing if run.id)
+        which = f": {some(tests, 2)}" if tests else ""
+        yield finding(
+            "vulnerable_suite_fails", f"The suite does not pass on the vulnerable tree{which}.", tests
+        )
+
+
+def _unsteady(phases: Sequence[Passes], found: Flips) -> Iterator[Finding]:
+    tests = tuple(dict.fromkeys([*found.flaky, *(test for phase in phases for test in phase.unsteady)]))
+    if not tests:
+        return
+    retried = [phase.whole[-1] for phase in phases if phase.whole and phase.whole[-1].role is Role.RETRY]
+    if any(phase.repeated for phase in phases) or not all(each.clean for each in retried):
+        yield finding("flaky_tests", f"Runs disagree about {some(tests)}.", tests)
+    else:
+        yield finding(
+            "unconfirmed_failure", f"These failed once and passed when run again: {some(tests)}.", tests
+        )

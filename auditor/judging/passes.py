@@ -1,0 +1,92 @@
+"""The runs of one phase, put together."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from auditor.model.case import Phase
+from auditor.model.outcomes import Outcomes, TestRun
+from auditor.model.record import Observed, Role, Step
+
+_ABORTED = (2, 3, 4)  # pytest was interrupted, failed itself, or was called wrongly
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One run, with the outcomes of the runs that finished what it could not reach."""
+
+    first: Observed
+    outcomes: Outcomes
+
+    @property
+    def role(self) -> Role:
+        return self.first.run.role
+
+    @property
+    def step(self) -> Step:
+        return self.first.run.step
+
+    @property
+    def complete(self) -> bool:
+        """Whether pytest came to its own end with an outcome for each test that it meant to run."""
+        own = self.first.outcomes
+        return own.finished and self.step.exit_code not in _ABORTED and set(own.collected) <= own.tests.keys()
+
+    @property
+    def clean(self) -> bool:
+        return self.complete and not self.outcomes.failures
+
+
+@dataclass(frozen=True)
+class Passes:
+    """`whole` ran all of the phase's tests; `confirming` ran only those that had failed."""
+
+    whole: tuple[Pass, ...] = ()
+    confirming: Outcomes | None = None
+
+    @property
+    def standing(self) -> list[TestRun]:
+        """The failures that every whole pass has."""
+        if not self.whole:
+            return []
+        others = [{run.id for run in each.outcomes.failures} for each in self.whole[1:] if each.complete]
+        return [run for run in self.whole[0].outcomes.failures if all(run.id in failed for failed in others)]
+
+    @property
+    def unsteady(self) -> list[str]:
+        """The tests that fail in one whole pass and pass in another."""
+        failed = {run.id: None for each in self.whole for run in each.outcomes.failures}
+        passed = {test for each in self.whole for test in each.outcomes.passed}
+        return [test for test in failed if test in passed]
+
+    @property
+    def clean(self) -> bool:
+        """True also of a phase with nothing to run."""
+        return not self.whole or (any(each.complete for each in self.whole) and not self.standing)
+
+    @property
+    def repeated(self) -> bool:
+        return any(each.role is Role.REPEAT for each in self.whole)
+
+
+def passes_of(observed: Iterable[Observed], phase: Phase) -> Passes:
+    found: list[Pass] = []
+    for seen in observed:
+        if seen.run.phase is not phase:
+            continue
+        if seen.run.role is Role.REST:
+            found[-1] = Pass(found[-1].first, merged(found[-1].outcomes, seen.outcomes))
+        elif seen.run.role is Role.WITH_DATA:  # the run without the data serves the harness's status only
+            found = [Pass(seen, seen.outcomes)]
+        else:
+            found.append(Pass(seen, seen.outcomes))
+    confirming = next((each.outcomes for each in found if each.role is Role.CONFIRM), None)
+    return Passes(tuple(each for each in found if each.role is not Role.CONFIRM), confirming)
+
+
+def merged(first: Outcomes, rest: Outcomes) -> Outcomes:
+    return replace(
+        first,
+        tests={**rest.tests, **first.tests},
+        collectors={**rest.collectors, **first.collectors},
+        shadowed=tuple(dict.fromkeys(first.shadowed + rest.shadowed)),
+    )

@@ -1,0 +1,88 @@
+"""The versions that the search tries, likeliest first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+from packaging.version import Version
+
+from auditor.locking.declared import Declarations
+from auditor.locking.declared.requirement import admits, minor_of, version_of
+from auditor.model import pythons
+from auditor.model.lock import Versions
+
+# Before this, these could not make the editable install that a lock ends with.
+_BUILD_TOOLS = ("pip", "setuptools", "wheel", "flit-core", "poetry-core", "hatchling", "editables")
+_EDITABLE_SINCE = datetime(2023, 1, 14, tzinfo=UTC)
+# How long after a Python's release most packages have wheels for it.
+_SETTLING = timedelta(days=120)
+_EARLIER = (("a month", 30), ("six months", 183), ("a year and a half", 548))
+# The oldest that uv, which installs a lock, can serve.
+_OLDEST_PYTHON = "3.7"
+
+
+@dataclass(frozen=True)
+class Rung:
+    label: str
+    versions: Versions
+
+
+def at_date(date: datetime, python: str) -> Versions:
+    floor = max(_EDITABLE_SINCE, pythons.released(python) + _SETTLING)
+    too_old = date < max(_EDITABLE_SINCE, pythons.released(python))
+    return Versions(date, dict.fromkeys(_BUILD_TOOLS, floor) if too_old else {})
+
+
+def first_rungs(
+    declarations: Declarations, python: str, curated: datetime, fixed: datetime
+) -> Iterator[Rung]:
+    if declarations.preferred:
+        own = replace(
+            at_date(min(fixed, curated), python),
+            preferred=dict(declarations.preferred),
+            preferred_origin=declarations.preferred_origin,
+        )
+        yield Rung(f"the versions in {declarations.preferred_origin}", own)
+    if curated != fixed:
+        yield Rung("curation time", at_date(curated, python))
+    yield Rung("the fix date", at_date(fixed, python))
+
+
+def earlier_rungs(python: str, fixed: datetime) -> Iterator[Rung]:
+    for words, days in _EARLIER:
+        if (date := fixed - timedelta(days=days)) > pythons.released(python):
+            yield Rung(f"{words} before the fix", at_date(date, python))
+
+
+def held_back(
+    versions: Versions, package: str, pinned: str, releases: Sequence[tuple[str, datetime]]
+) -> Rung | None:
+    """The package as it stood before the feature release that `pinned` belongs to."""
+    series = Version(pinned).release[:2]
+    finals = [
+        (version, time)
+        for text, time in releases
+        if (version := version_of(text)) and not version.is_prerelease
+    ]
+    began = min((time for version, time in finals if version.release[:2] == series), default=None)
+    if not began or not any(time < began for _, time in finals):
+        return None
+    held = replace(
+        versions,
+        dates={**versions.dates, package: began},
+        held_back=tuple(dict.fromkeys((*versions.held_back, package))),
+    )
+    return Rung(f"{package} held back from {pinned}", held)
+
+
+def pythons_of_the_time(stated: str, fixed: datetime, tested: Sequence[str], requires: str) -> list[str]:
+    """Newest first: those that had settled by the fix and that the project says it runs on."""
+    usable = [
+        python for python in pythons.KNOWN[pythons.KNOWN.index(_OLDEST_PYTHON) :] if admits(requires, python)
+    ]
+    settled = [python for python in usable if pythons.released(python) + _SETTLING < fixed]
+    found = [python for python in settled if python in tested] or settled or usable[:1]
+    others = [python for python in reversed(found) if python != minor_of(stated)]
+    # A project that runs on the stated Python gains little from a newer one.
+    older = [python for python in others if pythons.released(python) < pythons.released(stated)]
+    return (older if older and admits(requires, stated) else others)[:2]

@@ -1,0 +1,89 @@
+"""Changes to a recipe that a failure calls for. Each gives None where it has nothing to offer."""
+
+import re
+import shlex
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from auditor.locking.declared import Declarations, provider_of
+from auditor.locking.recipes import BOOTSTRAP_ORIGIN, name_of
+from auditor.model.lock import Exclusion, Recipe
+from auditor.model.project import Declared
+from auditor.model.text import count, some
+
+_DESELECTING = re.compile(r"""\s+(--deselect[= ]|--ignore(-glob)?[= ]|-k\s*)('[^']*'|"[^"]*"|\S+)""")
+
+
+@dataclass(frozen=True)
+class Mend:
+    label: str
+    recipe: Recipe
+
+
+def with_packages(
+    recipe: Recipe,
+    declarations: Declarations,
+    missing: Iterable[str],
+    installed: Collection[str],
+    *,
+    infer: bool = True,
+) -> Mend | None:
+    """`missing` are modules or distributions. No name is used that is neither declared nor well known."""
+    present = {recipe.project, *installed, *(name_of(item.requirement) for item in recipe.requirements)}
+    found: dict[str, Declared] = {}
+    for provider in filter(None, (provider_of(declarations, name) for name in missing)):
+        if name_of(provider.requirement) not in present and (infer or not provider.inferred):
+            found.setdefault(name_of(provider.requirement), provider)
+    if not found:
+        return None
+    return Mend(
+        f"adding {some(list(found))}", replace(recipe, requirements=(*recipe.requirements, *found.values()))
+    )
+
+
+def without_files(recipe: Recipe, files: Sequence[str]) -> Mend | None:
+    if not files:
+        return None
+    label = (
+        f"dropping {count(len(files), 'file')} that the harness lists and that are not the project's tests"
+    )
+    return Mend(label, replace(recipe, dropped_files=tuple(sorted({*recipe.dropped_files, *files}))))
+
+
+def with_exclusions(recipe: Recipe, exclusions: Sequence[Exclusion]) -> Mend | None:
+    if not exclusions:
+        return None
+    excluded = tuple(sorted((*recipe.excluded, *exclusions), key=lambda exclusion: exclusion.test))
+    return Mend(f"excluding {count(len(exclusions), 'test')}", replace(recipe, excluded=excluded))
+
+
+def relaxed(recipe: Recipe, package: str, needed: Collection[str]) -> Mend | None:
+    """Unpin a test requirement that does not install or run; if it has no pin, do without it.
+
+    `needed` are the project's own dependencies, which stay as they are declared.
+    """
+    name = canonicalize_name(package)
+    mine = [item for item in recipe.requirements if name_of(item.requirement) == name]
+    if not mine or name in needed:
+        return None
+    others = tuple(item for item in recipe.requirements if item not in mine)
+    if pinned := next((item for item in mine if _is_narrowed(Requirement(item.requirement))), None):
+        loose = Declared(name, f"{pinned.origin}, which asks for {pinned.requirement}")
+        return Mend(f"unpinning {name}", replace(recipe, requirements=(*others, loose)))
+    if name in ("pip", "setuptools", "wheel", "pytest") or mine[0].origin == BOOTSTRAP_ORIGIN:
+        return None
+    return Mend(f"doing without {name}", replace(recipe, requirements=others))
+
+
+def _is_narrowed(requirement: Requirement) -> bool:
+    return bool(requirement.specifier or requirement.url)
+
+
+def deselecting_only(command: str, tests: Iterable[str]) -> str:
+    """The command without the harness's ways of leaving tests out, but for these tests."""
+    head, name, options = command.partition("pytest")
+    kept = "".join(f" --deselect {shlex.quote(test)}" for test in tests)
+    return head + name + _DESELECTING.sub("", options) + kept

@@ -1,0 +1,216 @@
+"""A result on one screen. Everything goes through `Text`, so nothing in it is read as markup."""
+
+from collections import Counter
+from pathlib import Path
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from auditor.model.case import Environment
+from auditor.model.cause import Cause, CauseKind
+from auditor.model.findings import Finding
+from auditor.model.text import count
+from auditor.model.times import stamp
+from auditor.model.verdict import CaseResult, FlipKind, Oracle, RunResult, Verdict
+from auditor.reports import text as words
+
+_STYLES = {Oracle.USABLE: "green", Oracle.WEAK: "yellow", Oracle.UNUSABLE: "red"}
+_MOST_DETAILED = 3
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(words.inert(text), style)
+
+
+class Screen:
+    def __init__(self, console: Console, run: RunResult, *, everything: bool = False) -> None:
+        self.console, self.run = console, run
+        self.everything = everything
+        self.most = None if everything else 3
+
+    def show(self) -> None:
+        cases = self.run.cases
+        if self.everything or len(cases) <= _MOST_DETAILED:
+            for case in cases:
+                self._case(case)
+        if len(cases) > 1:
+            self._summary()
+        for error in self.run.errors:
+            self._line(0, plain(f"{error.id}: ", "bold red"), plain(error.message))
+        self._line(0, plain(f"Run {self.run.run_id}: {self.run.folder}", "dim"), wrap=False)
+
+    def _line(self, indent: int, *parts: Text, wrap: bool = True) -> None:
+        """Paths and commands are never wrapped, so that they can be copied."""
+        line = Text.assemble(*parts)
+        if wrap and self.console.is_terminal:
+            self.console.print(Padding(line, (0, 0, 0, indent), expand=False))
+        else:
+            self.console.print(Text.assemble(" " * indent, line), soft_wrap=True)
+
+    def _field(self, label: str, value: str, style: str = "", *, wrap: bool = True) -> None:
+        if wrap and self.console.is_terminal:
+            grid = Table.grid()
+            grid.add_column(width=13)
+            grid.add_row(plain(f"  {label}", "bold"), plain(value, style))
+            self.console.print(grid)
+        else:
+            self._line(2, plain(f"{label:<11}", "bold"), plain(value, style), wrap=False)
+
+    def _list(self, lines: list[str]) -> None:
+        for line in lines[: self.most]:
+            self._line(13, plain(line))
+        if self.most and len(lines) > self.most:
+            self._line(
+                13, plain(f"and {len(lines) - self.most} more (`auditor report --all` lists them)", "dim")
+            )
+
+    def _case(self, case: CaseResult) -> None:
+        self._line(0, plain(case.id, "bold"), plain(f"  {case.project}"))
+        self._line(
+            0,
+            plain(
+                f"Curation time {stamp(case.curation_time)}: {words.DATE_SOURCES[case.curation_source]}",
+                "dim",
+            ),
+        )
+        self.console.line()
+        shown: set[str] = set()
+        for name, verdict in case.environments.items():
+            self._environment(case, name, verdict, shown)
+        self.console.line()
+        self._lock(case)
+        if case.diagnosis:
+            self._field("Diagnosis", case.diagnosis, "bold")
+            self._line(13, plain(case.explanation))
+        if case.drift:
+            moved = [f"{item.package} {item.locked} -> {item.unpinned}" for item in case.drift]
+            more = f" and {len(moved) - 6} more" if self.most and len(moved) > 6 else ""
+            self._field(
+                "Drift", f"locked -> {case.watched}: " + ", ".join(moved[:6] if more else moved) + more
+            )
+        for item in words.shared_findings(case):
+            self._field("Note", self._finding(item))
+        for command, reason in words.next_commands(self.run, case):
+            self._field("Next", f"{command}  # {reason}", wrap=False)
+        self.console.line()
+
+    def _finding(self, item: Finding) -> str:
+        return f"{item.message} [{item.code}]" + (f" {item.remedy}" if self.everything else "")
+
+    def _environment(self, case: CaseResult, name: Environment, verdict: Verdict, shown: set[str]) -> None:
+        style = _STYLES[verdict.oracle]
+        failed = verdict.cause.cause is not CauseKind.NONE
+        summary = words.cause_words(verdict.cause) if failed else words.flip_words(verdict)
+        head = (plain(f"{name:<11}", "bold"), plain(f"{verdict.status:<14}{verdict.oracle:<10}", style))
+        self._line(2, *head, plain(summary))
+        self._evidence(verdict.cause, shown)
+        self._list([f"also {words.cause_words(cause)}" for cause in verdict.causes[1:]])
+        flips = sorted(verdict.flips, key=lambda flip: flip.kind is FlipKind.NEW_API)
+        lines = [f"flips  {flip.test} ({flip.kind})" for flip in flips if not failed]
+        if repr(lines) not in shown:
+            self._list(lines)
+        shown.add(repr(lines))
+        # Every exclusion is listed, though only once.
+        if verdict.excluded and repr(verdict.excluded) in shown:
+            self._line(13, plain(f"excludes the same {count(len(verdict.excluded), 'test')}"))
+        else:
+            for item in verdict.excluded:
+                self._line(13, plain(f"excludes  {item.test} ({item.cause}: {_shorten(item.reason, 70)})"))
+        shown.add(repr(verdict.excluded))
+        if verdict.dropped_files and name is Environment.LOCKED:
+            self._list([f"drops  {path} (not among the project's tests)" for path in verdict.dropped_files])
+        for item in words.own_findings(case, verdict):
+            self._line(13, plain(self._finding(item)))
+
+    def _evidence(self, cause: Cause, shown: set[str]) -> None:
+        if evidence := cause.evidence:
+            if evidence.text not in shown:
+                self._line(13, plain(_shorten(evidence.text, 300)))
+            shown.add(evidence.text)
+            self._line(
+                13, plain(f"{Path(self.run.folder) / evidence.log}:{evidence.line}", "dim"), wrap=False
+            )
+
+    def _lock(self, case: CaseResult) -> None:
+        if not (lock := case.lock):
+            return
+        if self.run.run.command == "lock" or self.everything:
+            rows = [
+                (item.requirement, item.origin + (" (inferred)" if item.inferred else ""))
+                for item in lock.requirements
+            ]
+            self._table("Requires", rows)
+            for note in lock.notes:
+                self._line(13, plain(note, "dim"))
+        if case.attempts and (self.run.run.command == "lock" or self.everything or not lock.path):
+            rows = [
+                (
+                    f"{number}. {attempt.step}",
+                    "works" if attempt.works else f"{attempt.reached}: {_failure(attempt.cause)}",
+                )
+                for number, attempt in enumerate(case.attempts, start=1)
+            ]
+            self._table("Tried", rows)
+        if lock.path:
+            about = [f"Python {lock.python}", f"{lock.resolver} as of {lock.date:%Y-%m-%d}"]
+            about += [f"versions from {lock.preferred_origin}"] if lock.preferred_origin else []
+            about += [f"{name} held back" for name in lock.held_back]
+            self._field(
+                "New lock" if lock.new else "Lock", f"{_near(lock.path)} ({', '.join(about)})", wrap=False
+            )
+
+    def _table(self, label: str, rows: list[tuple[str, str]]) -> None:
+        width = min(44, max((len(left) for left, _ in rows), default=0))
+        for number, (left, right) in enumerate(rows):
+            self._field("" if number else label, f"{left:<{width}}  {right}")
+
+    def _summary(self) -> None:
+        cases = self.run.cases
+        names = [name for name in Environment if any(name in case.environments for case in cases)]
+        table = Table("case", "project", *names, "diagnosis", "cause", box=None, pad_edge=False)
+        for case in cases:
+            cells: list[RenderableType] = []
+            for verdict in map(case.environments.get, names):
+                excluded = f" ({len(verdict.excluded)} excl.)" if verdict and verdict.excluded else ""
+                cells.append(
+                    plain(f"{verdict.status}, {verdict.oracle}{excluded}", _STYLES[verdict.oracle])
+                    if verdict
+                    else ""
+                )
+            causes = [
+                found.cause for found in case.environments.values() if found.cause.cause is not CauseKind.NONE
+            ]
+            cause = words.cause_words(causes[0 if case.works else -1]) if causes else ""
+            table.add_row(
+                plain(case.id), plain(case.project), *cells, plain(case.diagnosis or ""), plain(cause)
+            )
+        self.console.print(table)
+        self.console.line()
+        counts = Counter(case.diagnosis for case in cases if case.diagnosis)
+        each = "".join(f" {number} {diagnosis}." for diagnosis, number in counts.most_common())
+        self._line(
+            0,
+            plain(
+                f"{sum(case.works for case in cases)} of {len(cases)} cases work in some environment.{each}"
+            ),
+        )
+        for item in dict.fromkeys(
+            item for case in cases for item in words.shared_findings(case) if item not in case.findings
+        ):
+            self._line(0, plain(self._finding(item)))
+        if not self.everything and len(cases) > _MOST_DETAILED:
+            self._line(0, plain("`auditor report --all` shows each case with its evidence and exclusions."))
+
+
+def _failure(cause: Cause) -> str:
+    return "runs clean, but is no oracle" if cause.cause is CauseKind.NONE else words.cause_words(cause)
+
+
+def _shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def _near(path: str) -> str:
+    return str(Path(path).relative_to(Path.cwd())) if Path(path).is_relative_to(Path.cwd()) else path

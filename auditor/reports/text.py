@@ -1,0 +1,70 @@
+"""Wording that the report formats share, and keeping other people's text inert."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from auditor.model.case import DateSource, Environment
+from auditor.model.cause import Cause
+from auditor.model.findings import Finding
+from auditor.model.text import count
+from auditor.model.verdict import CaseResult, Diagnosis, FlipKind, RunResult, Verdict
+
+# Control characters, those that reorder text, and what no encoding can hold.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+DATE_SOURCES = {
+    DateSource.AS_OF: "given with --as-of",
+    DateSource.CURATED_AT: "stated by the case",
+    DateSource.HARNESS_COMMIT: "when the harness added the case",
+    DateSource.FIX: "the fix date; nothing is known of the harness's first day",
+}
+
+
+def inert(text: str) -> str:
+    """With every character that a terminal or a parser would act on written out as an escape."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def cause_words(cause: Cause) -> str:
+    subject = f", {cause.subject}" if cause.subject else ""
+    return f"{cause.cause}{subject}" + (f" ({count(cause.tests, 'test')})" if cause.tests > 1 else "")
+
+
+def flip_words(verdict: Verdict) -> str:
+    kinds = [flip.kind for flip in verdict.flips]
+    each = ", ".join(f"{kinds.count(kind)} {kind}" for kind in FlipKind if kind in kinds)
+    return f"{count(len(kinds), 'flip')} ({each})" if len(set(kinds)) > 1 else count(len(kinds), "flip")
+
+
+def shared_findings(case: CaseResult) -> list[Finding]:
+    """Those of the case, and those that every one of several environments has, to be shown once."""
+    verdicts = list(case.environments.values())
+    about_runtime = ("stand_in_image", "local_runtime", "network_open")
+    common = (item for verdict in verdicts for item in verdict.findings if item.code in about_runtime)
+    return list(dict.fromkeys((*case.findings, *common)))
+
+
+def own_findings(case: CaseResult, verdict: Verdict) -> list[Finding]:
+    """An environment's findings, less the shared ones and those that only restate its cause."""
+    shared = shared_findings(case)
+    restating = ("install_failed", "no_results") if verdict.cause.evidence else ()
+    return [item for item in verdict.findings if item not in shared and item.code not in restating]
+
+
+def next_commands(run: RunResult, case: CaseResult) -> Iterator[tuple[str, str]]:
+    """What to run next, and why."""
+    options = run.run.options
+    words = [case.id, *(["--harness", run.run.harness] if run.run.harness else [])]
+    words += ["--runtime", "local"] if options.get("runtime") == "local" else []
+    words += ["--apply-overrides"] if options.get("apply_overrides") else []
+    target = shlex.join(words)
+    locked = case.environments.get(Environment.LOCKED)
+    if case.diagnosis is Diagnosis.INCONCLUSIVE and "--allow-network" in case.explanation:
+        yield f"auditor audit {target} --allow-network", "decide the diagnosis"
+    if not locked:
+        if not case.works:
+            yield f"auditor lock {target}", "search for an environment that works"
+    elif not locked.works:
+        yield f"auditor shell {target}", "look around in the closest environment"
+    elif run.run.command != "lock":
+        yield f"auditor lock {target} --export upstream", "write the lock as a change to merge"

@@ -1,0 +1,66 @@
+"""Keeping the cache within its size limit."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from auditor.model.errors import InputError
+
+DEFAULT_LIMIT_GB = 20
+_KINDS = ("downloads", "trees")
+_IN_USE_SECONDS = 24 * 3600
+_EVERY_SECONDS = 3600
+
+
+def cache_limit() -> int:
+    stated = os.environ.get("AUDITOR_CACHE_GB", str(DEFAULT_LIMIT_GB))
+    try:
+        return int(float(stated) * (1 << 30))
+    except (ValueError, OverflowError):
+        raise InputError(f"AUDITOR_CACHE_GB is {stated!r}.", "Set it to a number of gigabytes.") from None
+
+
+def tidy(cache: Path, sweep: Callable[[int], object]) -> None:
+    """Half of the limit is for installed environments, which `sweep` sees to, and half for the rest."""
+    budget = cache_limit() // 2
+    sweep(budget)
+    mark = cache / "pruned"
+    if mark.exists() and time.time() - mark.stat().st_mtime < _EVERY_SECONDS:
+        return
+    mark.touch()
+    used = {entry: _last_use(entry) for kind in _KINDS for entry in (cache / kind).glob("*")}
+    for entry in sorted(used, key=lambda entry: -used[entry]):
+        budget -= size_of(entry)
+        # A running audit may be reading a recent one.
+        if time.time() - used[entry] > _IN_USE_SECONDS and (
+            budget < 0 or entry.name.startswith((".", "tmp"))
+        ):
+            remove(entry)
+
+
+def _last_use(entry: Path) -> float:
+    try:
+        return entry.stat().st_mtime
+    except FileNotFoundError:
+        return time.time()
+
+
+def size_of(entry: Path) -> int:
+    files = [entry, *(Path(parent, name) for parent, _, names in os.walk(entry) for name in names)]
+    total = 0
+    for file in files:
+        try:
+            total += file.lstat().st_size
+        except FileNotFoundError:
+            continue
+    return total
+
+
+def remove(entry: Path) -> None:
+    """Renamed first, so that a removal cut short leaves nothing that looks whole."""
+    if entry.is_dir():
+        shutil.rmtree(entry.rename(entry.with_name(f".{entry.name}.removed")), ignore_errors=True)
+    else:
+        entry.unlink(missing_ok=True)
