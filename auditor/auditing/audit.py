@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from auditor.auditing.cells import blank_record, run_completed, run_verbatim
 from auditor.auditing.job import Job
-from auditor.auditing.locks import Locked, current_lock, locked
+from auditor.auditing.locks import Locked, Relock, current_lock, locked
 from auditor.auditing.verdicts import Cell, decide, judge_case
 from auditor.model import pythons
 from auditor.model.case import Environment
@@ -17,7 +17,7 @@ from auditor.model.verdict import CaseResult
 @dataclass
 class Audit:
     job: Job
-    relock: bool = False
+    relock: Relock = Relock.IF_ABSENT
     cells: dict[Environment, Cell] = field(default_factory=dict)
     locked: Locked | None = None
 

@@ -33,10 +33,10 @@ def cutoff_of(job: Job, name: Environment) -> datetime | None:
     return job.subject.curation.time if name is Environment.DATED else job.services.options.today
 
 
-def run_verbatim(job: Job, name: Environment, label: str | None = None) -> Cell:
+def run_verbatim(job: Job, name: Environment) -> Cell:
     """`published` or `dated`."""
-    with install_verbatim(job, label or name, cutoff_of(job, name)) as installed:
-        return finished(Phases(job, label or name, installed), name, cutoff_of(job, name))
+    with install_verbatim(job, name, cutoff_of(job, name)) as installed:
+        return finished(Phases(job, name, installed), name, cutoff_of(job, name))
 
 
 def run_completed(job: Job, recipe: Recipe) -> Cell:

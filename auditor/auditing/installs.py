@@ -58,8 +58,10 @@ class _Plan:
 
 
 @contextmanager
-def install_verbatim(job: Job, label: str, cutoff: datetime | None) -> Iterator[Installed]:
-    """Never from the cache: what it installs is the question."""
+def install_verbatim(
+    job: Job, label: str, cutoff: datetime | None, pins: Mapping[str, str] | None = None
+) -> Iterator[Installed]:
+    """Never from the cache: what it installs is the question. `pins` are shown whatever the cutoff."""
     case, base = job.case, job.base(job.case.python)
     listing = "ls .venv/lib/python*/site-packages > .venv/bundled.txt"
     shared = [("venv", f"{shlex.quote(base.python)} -m venv .venv && {listing}")]
@@ -67,7 +69,10 @@ def install_verbatim(job: Job, label: str, cutoff: datetime | None) -> Iterator[
     each = [(f"install-{number}", line) for number, line in enumerate(case.install, start=1)]
     with ExitStack() as cleanup:
         yield _install(
-            job, label, _Plan(base, View(cutoff), lambda _: shared, lambda _: each, system=True), cleanup
+            job,
+            label,
+            _Plan(base, View(cutoff, pins=pins or {}), lambda _: shared, lambda _: each, system=True),
+            cleanup,
         )
 
 
@@ -90,8 +95,7 @@ def install_pins(job: Job, label: str, recipe: Recipe, versions: Versions, pins:
         (sorted(pins.packages.items()), sorted(re.findall(r"sha256:\w+", pins.text)), pins.undated),
     )
     if kept := runtime.recall(key):
-        snapshots = {Side(side): snapshot for side, snapshot in kept.snapshots.items()}
-        yield Installed(base.image, [], snapshots, kept.inventory, cached=True)
+        yield Installed(base.image, [], dict(kept.snapshots), kept.inventory, cached=True)
         return
 
     def packages(workshop: Workshop) -> list[tuple[str, str]]:
@@ -125,8 +129,9 @@ def install_pins(job: Job, label: str, recipe: Recipe, versions: Versions, pins:
     )
     with ExitStack() as cleanup:
         installed = _install(job, label, plan, cleanup, check_cutoff=False)
-        snapshots = {side.value: snapshot for side, snapshot in installed.snapshots.items()}
-        if installed.ready and runtime.keep(key, Kept(snapshots, installed.inventory, installed.size)):
+        if installed.ready and runtime.keep(
+            key, Kept(installed.snapshots, installed.inventory, installed.size)
+        ):
             cleanup.pop_all()
         yield installed
 
@@ -175,8 +180,8 @@ def put_tree(workshop: Workshop, side: Side) -> None:
 def _take_inventory(workshop: Workshop) -> tuple[Inventory, int]:
     job, sandbox, said = workshop.job, workshop.sandbox, bytearray()
     code = shlex.quote(script("inventory").decode())
-    shell = f"{job.activation(sandbox)}python -c {code} {workshop.scratch('inventory.json')}; du -sk {shlex.quote(sandbox.root)}"
-    sandbox.run(Command(shell, sandbox.scratch, 600), said.extend)
+    shell = f"python -c {code} {workshop.scratch('inventory.json')}; du -sk {shlex.quote(sandbox.root)}"
+    sandbox.run(Command(job.activation(sandbox) + shell, sandbox.scratch, 600), said.extend)
     try:
         listed = json.loads(workshop.read("inventory.json") or b"[]")
     except ValueError:

@@ -1,6 +1,7 @@
 """The `locked` cell: from the case's lock, or from a new one that the search proves."""
 
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from pathlib import Path
 
 from auditor.auditing.cells import blank_record, run_locked
@@ -13,6 +14,14 @@ from auditor.model.findings import Finding, finding
 from auditor.model.lock import Lock, Pins, Proof, Recipe, Versions
 from auditor.model.record import Attempt, LockNote
 from auditor.model.text import count
+
+
+class Relock(Enum):
+    """When to search for a new lock. A stale lock counts as absent."""
+
+    IF_ABSENT = auto()
+    IF_BROKEN = auto()
+    ALWAYS = auto()
 
 
 @dataclass(frozen=True)
@@ -37,13 +46,16 @@ def current_lock(job: Job) -> Lock | None:
     return stored[0] if stored and stored[0].fingerprint == job.subject.fingerprint else None
 
 
-def locked(job: Job, *, relock: bool = False) -> Locked:
+def locked(job: Job, *, relock: Relock) -> Locked:
     stored = stored_lock(job)
     stale = stored and stored[0].fingerprint != job.subject.fingerprint
-    if stored and not (stale or relock):
+    if stored and not stale and relock is not Relock.ALWAYS:
         lock, place = stored
         cell = run_locked(job, lock.recipe, lock.versions, lock.pins)
-        return Locked(cell, lock.recipe, _note(place, lock.recipe, lock.versions, lock.pins.resolver), lock)
+        if cell.judgement.works or relock is Relock.IF_ABSENT:
+            return Locked(
+                cell, lock.recipe, _note(place, lock.recipe, lock.versions, lock.pins.resolver), lock
+            )
     found = _search(job)
     if stored and stale:
         fate = "A new one was proven and saved" if found.lock else "It was not used, and is kept"
@@ -103,6 +115,6 @@ def _by_pip_compile(job: Job, best: Trial, pins: Pins, cell: Cell) -> tuple[Pins
 
 
 def _note(place: Path | None, recipe: Recipe, versions: Versions, resolver: str) -> LockNote:
-    path = place and str(place)
+    path = str(place) if place else None
     origin, held = versions.preferred_origin, versions.held_back
     return LockNote(path, False, resolver, versions.date, recipe.python, recipe.requirements, origin, held)

@@ -75,7 +75,7 @@ class Phases:
     def only(self, phase: Phase, tests: Sequence[str]) -> Observed | None:
         """Just these tests, outside the record: a cheap check for the search."""
         plan = plan_phase(self.job.subject, self.recipe, phase)
-        return plan and self._once(phase, Role.CONFIRM, plan, tests, f"{phase}.check")
+        return self._once(phase, Role.CONFIRM, plan, tests, f"{phase}.check") if plan else None
 
     @property
     def _fixed(self) -> Outcomes:

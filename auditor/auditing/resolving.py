@@ -13,13 +13,13 @@ from auditor.guest import script
 from auditor.index.view import View
 from auditor.locking.candidates import at_date
 from auditor.locking.declared import static_metadata
-from auditor.locking.harness_steps import other_steps
 from auditor.locking.lockfile import as_pins
 from auditor.locking.recipes import requirements_input
 from auditor.model.case import Side
 from auditor.model.lock import Pins, Recipe, Versions
 from auditor.model.project import Metadata
 from auditor.model.record import Step
+from auditor.model.steps import other_steps
 from auditor.store.documents import adapter
 
 # The tools are dated too, so that the same input gives the same bytes.

@@ -10,10 +10,14 @@ from auditor.auditing.job import Job
 from auditor.auditing.services import Options, Services
 from auditor.auditing.subject import examine
 from auditor.harnesses.interface import Entry
+from auditor.index.client import Index
+from auditor.index.settings import read_settings
 from auditor.model.errors import AuditorError, InputError, RunError
+from auditor.model.progress import Progress
 from auditor.model.record import CaseRun
 from auditor.model.times import now
 from auditor.model.verdict import CaseError, CaseResult, Manifest
+from auditor.store.files import cache_folder
 from auditor.store.runs import Run, new_run_id, run_folders
 
 Work = Callable[[Job], tuple[CaseRun, CaseResult]]
@@ -104,3 +108,19 @@ def run_cases(services: Services, run: Run, entries: Sequence[Entry], work: Work
     if not troubled:
         run.finish()
     return results
+
+
+def prepare_cases(entries: Sequence[Entry], jobs: int, progress: Progress) -> list[CaseError]:
+    cache = cache_folder()
+    index = Index(read_settings(), cache / "downloads")
+
+    def one(entry: Entry) -> CaseError | None:
+        try:
+            with progress.step(f"{entry.id}: fetching the case"):
+                examine(entry.load(), index, cache, None)
+        except AuditorError as error:
+            return CaseError(entry.id, str(error), error.exit_code)
+        return None
+
+    with ThreadPoolExecutor(jobs) as pool:
+        return list(filter(None, pool.map(one, entries)))

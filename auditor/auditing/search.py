@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from packaging.utils import canonicalize_name
@@ -153,7 +153,7 @@ class Search:
         ]
         quoted = [word for skip in skips for word in re.findall(r"(?:import|named) '([\w.]+)'", skip.detail)]
         unexplained = any(item.cause.cause is CauseKind.UNKNOWN for item in trial.failing)
-        options = (
+        options: tuple[Callable[[], Mend | None], ...] = (
             lambda: mends.without_files(recipe, strays if stray_fails else []),
             lambda: mends.with_packages(recipe, declarations, [*missing, *quoted], installed),
             lambda: mends.with_packages(recipe, declarations, named, installed, infer=False),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from auditor.harnesses import format_named
 from auditor.judging import drift
@@ -17,7 +18,7 @@ from auditor.model.cause import Cause, CauseKind
 from auditor.model.errors import InputError
 from auditor.model.outcomes import Outcome, Outcomes
 from auditor.model.record import CaseRun, EnvironmentRun, Observed, PhaseRun, Role
-from auditor.model.verdict import CaseError, CaseResult, PhaseResult, RunResult, Verdict
+from auditor.model.verdict import CaseError, CaseResult, ExportResult, PhaseResult, RunResult, Verdict
 from auditor.store.logs import chunks_of
 from auditor.store.runs import Run
 
@@ -123,7 +124,7 @@ def _phase_result(seen: Observed) -> PhaseResult:
     skipped = [
         run for run in seen.outcomes.tests.values() if run.outcome in (Outcome.SKIPPED, Outcome.XFAILED)
     ]
-    counts = {
+    counts: dict[str, Any] = {
         "passed": len(seen.outcomes.passed),
         "failed": len(seen.outcomes.failures),
         "skipped": len(skipped),
@@ -164,6 +165,15 @@ def judge_case(folder: Path, record: CaseRun, cells: Mapping[Environment, Cell] 
         sources=record.sources,
         lock=record.lock,
         attempts=record.attempts,
+        export=_export_result(folder, record),
+    )
+
+
+def _export_result(folder: Path, record: CaseRun) -> ExportResult | None:
+    if not (export := record.export):
+        return None
+    return ExportResult(
+        verdict_of(record, judge_cell(folder, record, export.proof)), export.files, export.findings
     )
 
 

@@ -72,4 +72,33 @@ def report(run: str | None, form: str, everything: bool, out: Path, as_json: boo
     return result.exit_code
 
 
-COMMANDS = (list_cases, report)
+@click.command()
+@click.argument("path", metavar="LOG|DIR", type=click.Path(path_type=Path))
+@click.option("--exit-code", type=int, help="How the logged command ended, if the log does not say.")
+@flags.common
+def classify(path: Path, exit_code: int | None, as_json: bool, **_unused: Any) -> int:
+    """Name the cause of a failure from its log, or from the latest run in a harness's logs/ folder.
+
+    \b
+    Examples:
+      auditor classify pytest.log --exit-code 1
+      auditor classify workspaces/SOME-ID/logs
+    """
+    from auditor.auditing.classifying import classify_path
+    from auditor.reports.as_json import to_json
+    from auditor.reports.text import cause_words, inert
+
+    found = classify_path(path, exit_code)
+    if as_json:
+        click.echo(to_json(found), nl=False)
+        return 0
+    for cause in found.causes:
+        click.echo(inert(cause_words(cause)))
+        if evidence := cause.evidence:
+            click.echo(inert(f"  {evidence.log}:{evidence.line}: {evidence.text}"))
+    for log in found.stale:
+        click.echo(inert(f"stale, from an earlier run, and not used: {log}"))
+    return 0
+
+
+COMMANDS = (list_cases, report, classify)

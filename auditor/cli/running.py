@@ -1,6 +1,7 @@
 """What the commands that run cases have in common."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -21,7 +22,7 @@ from auditor.reports.terminal import Screen
 
 
 def options_from(flags: dict[str, Any]) -> Options:
-    return Options(**flags | {"environments": tuple(map(Environment, flags.get("environments", ())))})
+    return replace(Options(**flags), environments=tuple(map(Environment, flags.get("environments", ()))))
 
 
 def chosen(options: Options, patterns: Sequence[str]) -> list[Entry]:

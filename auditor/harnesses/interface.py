@@ -7,6 +7,7 @@ from pathlib import Path
 
 from auditor.model.case import Case, Phase
 from auditor.model.errors import InputError
+from auditor.model.lock import Lock
 from auditor.model.record import Observed, Step
 from auditor.model.verdict import Status
 
@@ -41,6 +42,27 @@ class Report:
     row: Mapping[str, str]
 
 
+@dataclass(frozen=True)
+class Proposal:
+    """A change to a harness: its new files by path from the root, and the case as it would then be read."""
+
+    files: Mapping[str, bytes]
+    case: Case
+    # The install commands that the harness has now, and the note that explains them.
+    replaces: tuple[str, ...]
+    note: str = ""
+    how_to_apply: str = ""
+
+
+@dataclass(frozen=True)
+class LatestRun:
+    """A folder of a harness's logs. `deciding` are those of `fresh` whose failure is a fault, in order."""
+
+    fresh: tuple[Path, ...]
+    deciding: tuple[Path, ...]
+    stale: tuple[Path, ...]
+
+
 class Format(ABC):
     name: str
 
@@ -53,3 +75,11 @@ class Format(ABC):
     @abstractmethod
     def report(self, installs: tuple[Step, ...], phases: Mapping[Phase, Observed]) -> Report:
         """A phase is absent if the install failed or it had no test file to run."""
+
+    @abstractmethod
+    def propose(self, case: Case, lock: Lock, data: Mapping[str, bytes]) -> Proposal:
+        """The lock in the harness's own terms. `data` is the test data that it has yet to overlay."""
+
+    def latest_run(self, folder: Path) -> LatestRun | None:
+        """None if the folder does not hold this harness's logs."""
+        return None

@@ -2,15 +2,20 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
+import yaml
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from auditor.harnesses.fields import CaseId, Commit, Moment, Python, Sha256, Shell, TreePath
-from auditor.harnesses.interface import Entry, Format, Report, unreadable
+from auditor.harnesses.interface import Entry, Format, Proposal, Report, unreadable
+from auditor.harnesses.locked_commands import files_left_out, install_commands, with_exclusions
+from auditor.harnesses.support import support_files
 from auditor.model.case import Case, Curation, DateSource, Phase, Release, Revision, Selection, Source
 from auditor.model.errors import InputError
+from auditor.model.lock import Lock
 from auditor.model.names import project_of
 from auditor.model.outcomes import Outcome
 from auditor.model.record import Observed, Step
@@ -22,6 +27,8 @@ from auditor.store.git import locate
 FORMAT = 1
 _SUFFIXES = (".yaml", ".yml")
 _NO_TESTS = 5
+# So that `../` in a command is the folder of the case file.
+_WORKDIR = "project"
 
 
 class _Section(BaseModel):
@@ -96,15 +103,17 @@ class Native(Format):
 
     def _entry(self, file: Path) -> Entry:
         try:
-            document = read_yaml(file)
-            require_format(document, FORMAT, file)
-            stated = checked(_CaseFile, document, file, "docs/case-formats.md lists the fields.")
+            case = self._case(read_yaml(file), file)
         except InputError as error:
             return unreadable(file.stem, file.stem, error)
-        case = self._case(stated, file.parent)
         return Entry(case.id, case.project, lambda: case, case.python)
 
-    def _case(self, stated: _CaseFile, folder: Path) -> Case:
+    def _case(self, document: Any, file: Path) -> Case:
+        require_format(document, FORMAT, file)
+        stated, folder = (
+            checked(_CaseFile, document, file, "docs/case-formats.md lists the fields."),
+            file.parent,
+        )
         sources: list[Source] = []
         name = ""
         if pypi := stated.pypi:
@@ -126,14 +135,31 @@ class Native(Format):
             install=stated.install,
             security=Selection(stated.tests.command, stated.tests.security),
             suite=Selection(stated.tests.command, stated.tests.suite),
-            curation=stated.curated_at and Curation(stated.curated_at, DateSource.CURATED_AT),
+            curation=Curation(stated.curated_at, DateSource.CURATED_AT) if stated.curated_at else None,
             timeout=stated.timeout,
             overlays_data=True,
             cuts_hangs=True,
+            workdir=_WORKDIR,
+            support=support_files(folder, _WORKDIR, stated.install),
+            origin=file,
+            root=folder,
         )
 
     def report(self, installs: tuple[Step, ...], phases: Mapping[Phase, Observed]) -> Report:
         return Report(_status(installs, phases), {})
+
+    def propose(self, case: Case, lock: Lock, data: Mapping[str, bytes]) -> Proposal:
+        file, recipe, pins = case.origin or Path(), lock.recipe, f"locks/{case.id}.txt"
+        document = read_yaml(file) | {"format": FORMAT, "python": recipe.python}
+        document["install"] = list(install_commands(lock, f"../{pins}"))
+        tests = document.setdefault("tests", {})
+        tests["command"] = with_exclusions(recipe.suite_command or case.suite.command, recipe)
+        for name in {"security", "suite"} & tests.keys():
+            tests[name] = [path for path in tests[name] if path not in files_left_out(recipe)]
+        support = {pins: lock.pins.text.encode()}
+        files = {file.name: yaml.safe_dump(document, sort_keys=False, width=200).encode(), **support}
+        amended = self._case(document, file)
+        return Proposal(files, replace(amended, support={**amended.support, **support}), case.install)
 
 
 def _case_files(path: Path) -> list[Path]:

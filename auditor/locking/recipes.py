@@ -8,10 +8,11 @@ from packaging.utils import canonicalize_name
 
 from auditor.locking.declared import Declarations, discover
 from auditor.locking.declared.requirement import holds, overlap, parse_requirement
-from auditor.locking.harness_steps import asked_for, other_steps
+from auditor.locking.harness_requirements import asked_for
 from auditor.model.case import Case, Side
 from auditor.model.lock import Recipe
 from auditor.model.project import Declared, Files, Metadata
+from auditor.model.steps import other_steps
 
 BOOTSTRAP_ORIGIN = "the harness's own set-up"
 BUILD_ORIGIN = "the project's build requirements"

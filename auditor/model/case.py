@@ -126,6 +126,9 @@ class Case:
     # would wait: its status depends on how the test ends.
     cuts_hangs: bool = False
     findings: tuple[Finding, ...] = ()
+    # The file that states the case, and the harness's root if there is one. For its own format alone.
+    origin: Path | None = None
+    root: Path | None = None
 
     def source(self, side: Side) -> Source:
         return self.fixed if side is Side.FIXED else self.vulnerable

@@ -41,3 +41,12 @@ class Cause:
     subject: str | None = None
     evidence: Evidence | None = None
     tests: int = 0
+
+
+@dataclass(frozen=True)
+class Classified(Cause):
+    """The deciding cause, with all the causes, the logs that were read and those of earlier runs."""
+
+    causes: tuple[Cause, ...] = ()
+    logs: tuple[str, ...] = ()
+    stale: tuple[str, ...] = ()

@@ -38,6 +38,9 @@ REMEDIES = {
     "before_python": "Give a later date with --as-of, or state a Python of that time.",
     "stale_lock": "Run `auditor lock` to replace it.",
     "no_lock": "Read the attempts in the result; `auditor shell` opens the closest environment.",
+    "export_unproven": "Read the proof's logs. The lock itself is proven, and is kept.",
+    "harness_rejects": "Mend the harness's rule or its baseline; the oracle itself works.",
+    "deselects_more": "Rename the excluded test: --deselect takes every test whose id begins with its id.",
     "undated_source": "Pin it to a commit or a hash: a date cannot hold it still.",
 }
 

@@ -146,6 +146,15 @@ class LockNote:
 
 
 @dataclass(frozen=True)
+class ExportRun:
+    """The exported commands, run from scratch. `files` is empty if that did not prove them."""
+
+    proof: EnvironmentRun
+    files: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
 class CaseRun:
     id: str
     project: str
@@ -158,3 +167,4 @@ class CaseRun:
     findings: tuple[Finding, ...] = ()
     attempts: tuple[Attempt, ...] = ()
     lock: LockNote | None = None
+    export: ExportRun | None = None

@@ -96,6 +96,15 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class ExportResult:
+    """`files` is empty if the proof failed, and nothing was written."""
+
+    proof: Verdict
+    files: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True)
 class CaseResult:
     id: str
     project: str
@@ -111,6 +120,7 @@ class CaseResult:
     sources: Mapping[str, str]
     lock: LockNote | None = None
     attempts: tuple[Attempt, ...] = ()
+    export: ExportResult | None = None
 
     @property
     def works(self) -> bool:
@@ -155,4 +165,6 @@ class RunResult:
     def exit_code(self) -> int:
         if self.errors:
             return max(error.exit_code for error in self.errors)
+        if any(case.export and not case.export.files for case in self.cases):
+            return 3
         return 0 if all(case.works for case in self.cases) else 1

@@ -81,6 +81,7 @@ class Screen:
             self._environment(case, name, verdict, shown)
         self.console.line()
         self._lock(case)
+        self._export(case)
         if case.diagnosis:
             self._field("Diagnosis", case.diagnosis, "bold")
             self._line(13, plain(case.explanation))
@@ -116,8 +117,8 @@ class Screen:
         if verdict.excluded and repr(verdict.excluded) in shown:
             self._line(13, plain(f"excludes the same {count(len(verdict.excluded), 'test')}"))
         else:
-            for item in verdict.excluded:
-                self._line(13, plain(f"excludes  {item.test} ({item.cause}: {_shorten(item.reason, 70)})"))
+            for left in verdict.excluded:
+                self._line(13, plain(f"excludes  {left.test} ({left.cause}: {_shorten(left.reason, 70)})"))
         shown.add(repr(verdict.excluded))
         if verdict.dropped_files and name is Environment.LOCKED:
             self._list([f"drops  {path} (not among the project's tests)" for path in verdict.dropped_files])
@@ -160,6 +161,18 @@ class Screen:
             self._field(
                 "New lock" if lock.new else "Lock", f"{_near(lock.path)} ({', '.join(about)})", wrap=False
             )
+
+    def _export(self, case: CaseResult) -> None:
+        if not (export := case.export):
+            return
+        proof = export.proof
+        outcome = "proven from scratch" if export.files else "NOT written"
+        self._field("Export", f"{outcome}: {proof.status}, {proof.oracle}, {words.flip_words(proof)}")
+        for path in export.files:
+            self._line(13, plain(_near(path)), wrap=False)
+        self._evidence(proof.cause, set())
+        for item in export.findings:
+            self._line(13, plain(self._finding(item)))
 
     def _table(self, label: str, rows: list[tuple[str, str]]) -> None:
         width = min(44, max((len(left) for left, _ in rows), default=0))

@@ -12,6 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
+from auditor.model.case import Side
 from auditor.model.errors import RunError
 from auditor.model.record import Inventory
 from auditor.runtimes.interface import Access, Limits, Sandbox, Snapshot
@@ -28,7 +29,7 @@ class Resource:
 class Kept:
     """An installed environment that outlives its run."""
 
-    snapshots: Mapping[str, Snapshot]
+    snapshots: Mapping[Side, Snapshot]
     inventory: Inventory
     size: int = 0
 
@@ -55,8 +56,9 @@ class Runtime(ABC):
         self._shelf = cache / "environments" / self.name
         self._owners = cache / "owners"
         self._shelf.mkdir(parents=True, exist_ok=True)
+        self._housekeeping = FileLock(cache / "housekeeping.lock")
         self._alive = FileLock(self._owners / self.owner, thread_local=False)
-        with self._housekeeping():
+        with self._housekeeping:
             self._alive.acquire()
 
     @abstractmethod
@@ -98,10 +100,14 @@ class Runtime(ABC):
     @abstractmethod
     def _exists(self, snapshot: Snapshot) -> bool: ...
 
+    def others_running(self) -> set[str]:
+        with self._housekeeping:
+            return {path.name for path in self._owners.iterdir() if path.name != self.owner and _held(path)}
+
     def sweep(self, budget: int) -> int:
         """Remove what dead runs left, and the least recently used environments beyond `budget` bytes."""
-        with self._housekeeping():
-            others = {path.name for path in self._owners.iterdir() if path.name != self.owner and _held(path)}
+        with self._housekeeping:
+            others = self.others_running()
             # A running audit may be using any of them.
             if not others:
                 for path in sorted(self._shelf.glob("*.json"), key=lambda path: -path.stat().st_mtime):
@@ -126,9 +132,6 @@ class Runtime(ABC):
         for resource in doomed:
             resource.remove()
         return len(doomed)
-
-    def _housekeeping(self) -> FileLock:
-        return FileLock(self.cache / "housekeeping.lock")
 
 
 def _read(path: Path) -> Kept | None:

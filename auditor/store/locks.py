@@ -45,10 +45,10 @@ class Locks:
             place = plain if free else qualified
             document = {
                 "format": FORMAT,
-                **adapter(Lock).dump_python(lock, mode="json", exclude_defaults=True),
+                **adapter(Lock).dump_python(lock, mode="json"),
             }
             # requirements.txt is the one place for the pins.
-            del document["pins"]["text"], document["pins"]["packages"]
+            del document["pins"]["text"], document["pins"]["packages"], document["versions"]["preferred"]
             with new_folder(place) as partial:
                 write_whole(partial / "requirements.txt", lock.pins.text.encode())
                 write_whole(

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from auditor.harnesses.interface import Entry, Format, Report
-from auditor.harnesses.vul4py import layout, reader, status
-from auditor.model.case import Phase
+from auditor.harnesses.interface import Entry, Format, LatestRun, Proposal, Report
+from auditor.harnesses.vul4py import export, layout, logs, reader, status
+from auditor.model.case import Case, Phase
+from auditor.model.lock import Lock
 from auditor.model.record import Observed, Step
 
 
@@ -21,3 +22,9 @@ class Vul4Py(Format):
 
     def report(self, installs: tuple[Step, ...], phases: Mapping[Phase, Observed]) -> Report:
         return status.report(installs, phases)
+
+    def propose(self, case: Case, lock: Lock, data: Mapping[str, bytes]) -> Proposal:
+        return export.propose(case, lock, data)
+
+    def latest_run(self, folder: Path) -> LatestRun | None:
+        return logs.latest_run(folder)

@@ -1,12 +1,11 @@
 """Vul4Py's files as cases."""
 
-import os
-import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from auditor.harnesses.interface import Entry, unreadable
+from auditor.harnesses.support import read_inside, support_files
 from auditor.harnesses.vul4py import prepare
 from auditor.harnesses.vul4py.layout import CORPUS, META_OVERRIDES, NAME, TEST_OVERRIDES, Layout
 from auditor.harnesses.vul4py.meta import Meta, parse_meta, read_override
@@ -17,8 +16,9 @@ from auditor.model.names import project_of
 from auditor.shipped import shipped
 from auditor.store import git
 from auditor.store.corpus import Row, read_corpus
-from auditor.store.documents import read_bytes, read_json
+from auditor.store.documents import read_json
 
+AS_MODULE = "python -m "
 _LEFTOVERS = (".venv", "backported_support", "backported_tests")
 _BOOTSTRAP = ("python -m pip install -U pip setuptools wheel", "python -m pip install -U pytest")
 
@@ -79,19 +79,27 @@ def _load(root: Path | None, apply_overrides: bool, name: str, where: Path | Row
         dockerfile=dockerfile,
         bootstrap=_BOOTSTRAP,
         install=meta.install_cmds,
-        # The harness starts pytest as a module for these tests only, which puts the tree on sys.path.
-        security=Selection(
-            f"python -m pytest {meta.exploit_test_cmd_base.removeprefix('pytest').strip()}".strip(),
-            _files(meta.new_test_files),
-        ),
-        suite=Selection(meta.functional_test_cmd_base, _files(meta.baseline_test_files), trimmed),
+        security=security_of(meta),
+        suite=suite_of(meta, trimmed),
         overrides=_test_overrides(root / TEST_OVERRIDES / name, root) if root else (),
         curation=Curation(meta.curated_at, DateSource.CURATED_AT) if meta.curated_at else _added(root, name),
         workdir=workdir,
-        support=_support(root, workdir, meta.install_cmds) if root else {},
+        support=support_files(root, workdir, meta.install_cmds) if root else {},
         junit_option="--junitxml",
         findings=tuple(findings),
+        origin=path,
+        root=root,
     )
+
+
+def security_of(meta: Meta) -> Selection:
+    """The harness starts pytest as a module for these tests only, which puts the tree on sys.path."""
+    options = meta.exploit_test_cmd_base.removeprefix("pytest").strip()
+    return Selection(f"{AS_MODULE}pytest {options}".strip(), _files(meta.new_test_files))
+
+
+def suite_of(meta: Meta, trimmed: bool) -> Selection:
+    return Selection(meta.functional_test_cmd_base, _files(meta.baseline_test_files), trimmed)
 
 
 def _files(listed: tuple[str, ...]) -> tuple[str, ...]:
@@ -107,33 +115,15 @@ def _source(meta: Meta, revision: str | None, where: Path | Row, side: str) -> R
     return Revision(meta.repo_url or str(where / side), revision or "HEAD", where / side, _LEFTOVERS)
 
 
-def _read_inside(path: Path, root: Path) -> bytes:
-    if not path.resolve().is_relative_to(root):
-        raise InputError(
-            f"{path} is a link that leads out of the harness.", "Replace it with the file itself."
-        )
-    return read_bytes(path, 256 << 20)
-
-
 def _test_overrides(folder: Path, root: Path) -> tuple[Override, ...]:
     files = {
         path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()
     }
     found = [
-        Override(name.removesuffix(".patch"), _read_inside(path, root), name.endswith(".patch"))
+        Override(name.removesuffix(".patch"), read_inside(path, root), name.endswith(".patch"))
         for name, path in files.items()
     ]
     return tuple(sorted(found, key=lambda override: override.is_patch))
-
-
-def _support(root: Path, workdir: str, commands: tuple[str, ...]) -> dict[str, bytes]:
-    """The harness's files that install commands name from inside a tree, such as an exported lock."""
-    names = {
-        os.path.normpath(f"{workdir}/{path}")
-        for path in re.findall(r"\.\./[^\s'\";&|)]+", " ".join(commands))
-    }
-    inside = sorted(name for name in names if not name.startswith("..") and (root / name).is_file())
-    return {name: _read_inside(root / name, root) for name in inside}
 
 
 def _added(root: Path | None, name: str) -> Curation | None:

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from docker.errors import APIError
-from docker.utils import exclude_paths  # type: ignore[attr-defined]
+from docker.utils import exclude_paths
 from filelock import FileLock
 
 from auditor.model.errors import InputError, RunError

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from docker.errors import APIError, NotFound
 
@@ -107,7 +108,7 @@ class DockerRuntime(Runtime):
     def _resources(self) -> Iterator[Resource]:
         ours = {"label": f"{CACHE_LABEL}={self._labels[CACHE_LABEL]}"}
         with engine_errors("listing containers"):
-            kinds = (
+            kinds: tuple[tuple[Any, str, str, dict[str, bool]], ...] = (
                 (self._client.containers(all=True, filters=ours), "Id", "remove_container", {"v": True}),
                 (self._client.volumes(filters=ours)["Volumes"] or [], "Name", "remove_volume", {}),
                 (self._client.images(filters=ours), "Id", "remove_image", {}),
@@ -117,13 +118,12 @@ class DockerRuntime(Runtime):
                 remove = partial(self._quietly, method, item[key], **options)
                 yield Resource(item["Labels"][OWNER_LABEL], item[key], remove)
 
-    def remove_images(self, *, stand_ins: bool) -> int:
+    def remove_images(self) -> int:
         """Remove the images that the auditor built, and none that it pulled."""
         with engine_errors("listing images"):
             found = self._client.images(filters={"label": IMAGE_LABEL})
         tags = [tag for image in found for tag in image["RepoTags"] or []]
-        prefixes = ("auditor-case:", "auditor-stand-in:") if stand_ins else ("auditor-case:",)
-        doomed = [tag for tag in tags if tag.startswith(prefixes)]
+        doomed = [tag for tag in tags if tag.startswith(("auditor-case:", "auditor-stand-in:"))]
         for tag in doomed:
             self._quietly("remove_image", tag)
         return len(doomed)

@@ -76,7 +76,7 @@ def _first_stage(builder: Builder, cache: Path, show: Show) -> str:
         with engine_errors("importing an image"), (folder / "root.tar").open("rb") as archive:
             tag = f"first-stage-{architecture}"
             changes = [f"LABEL {IMAGE_LABEL}=1"]
-            builder.client.import_image_from_data(archive, REPOSITORY, tag, changes)  # type: ignore[no-untyped-call]
+            builder.client.import_image_from_data(archive, REPOSITORY, tag, changes)
         return f"{REPOSITORY}:{tag}"
 
 

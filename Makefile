@@ -1,0 +1,42 @@
+# make audit CASE=starlette [HARNESS=path] [ARGS="--runtime local"]
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+# Through the environment, so that no character in them means anything to the shell.
+override CASE := $(value CASE)
+override HARNESS := $(value HARNESS)
+export CASE HARNESS
+TARGET = $${CASE:+"$$CASE"} $(if $(HARNESS),--harness "$$HARNESS",--lockfiles lockfiles) $(ARGS)
+
+.PHONY: help audit lock test lint mutate
+
+help:
+	@echo 'make audit|lock [CASE=name] [HARNESS=path] [ARGS="flags"]'
+	@echo 'make test|lint|mutate'
+
+audit lock: $(VENV)/.installed
+	@$(BIN)/auditor $@ $(TARGET)
+
+test: $(VENV)/.developing
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+lint: $(VENV)/.developing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+mutate: $(VENV)/.developing
+	$(BIN)/python tests/bench/mutate.py $(ARGS)
+
+$(VENV)/.installed: pyproject.toml requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "auditor needs Python 3.11 or later: make PYTHON=python3.11 ...")'
+	@echo 'Setting up $(VENV) (once)' >&2
+	@$(PYTHON) -m venv $(VENV)
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements-dev.txt --editable . >&2
+	@touch $@
+
+$(VENV)/.developing: $(VENV)/.installed
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt >&2
+	@touch $@

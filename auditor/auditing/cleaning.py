@@ -1,0 +1,54 @@
+"""Removing what the auditor made, and nothing else."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from auditor.model.progress import Progress
+from auditor.model.text import count
+from auditor.runtimes.docker import DockerRuntime, NoEngine
+from auditor.runtimes.interface import Limits
+from auditor.runtimes.local import LocalRuntime
+from auditor.store import pruning
+from auditor.store.files import cache_folder
+from auditor.store.runs import Run, run_folders
+
+_CACHES = ("downloads", "trees", "repositories", "tools", "failed-pulls", "interpreters")
+_SLOW_TO_REMAKE = ("pythons", "conda", "workspaces")
+
+
+def clean(*, everything: bool) -> Iterator[str]:
+    """Yields a sentence for each thing done. Runs and locks are results, and are never touched here."""
+    cache = cache_folder()
+    with closing(LocalRuntime(cache, Limits(), Progress())) as local:
+        busy = local.others_running()
+        yield f"Removed {count(local.sweep(0), 'local environment folder')}."
+    try:
+        with closing(DockerRuntime(cache, Limits(), Progress())) as docker:
+            yield f"Removed {docker.sweep(0)} of the auditor's containers and volumes."
+            if everything and not busy:
+                yield f"Removed {count(docker.remove_images(), 'image')} that the auditor built."
+    except NoEngine as error:
+        yield f"{error.problem} Whatever the auditor has there was left."
+    if busy:
+        yield "Another audit is running, so the caches that it may be using were kept."
+        return
+    folders = [
+        cache / name
+        for name in (*_CACHES, *(_SLOW_TO_REMAKE if everything else ()))
+        if (cache / name).exists()
+    ]
+    size = sum(map(pruning.size_of, folders))
+    for folder in folders:
+        pruning.remove(folder)
+    yield f"Removed {size >> 20} MiB from {cache}."
+
+
+def prune_runs(out: Path, keep: int) -> int:
+    """Remove all but the latest runs. One that is still being written stays."""
+    folders = run_folders(out)
+    old = [run for run in map(Run, folders[: max(0, len(folders) - keep)]) if run.claim()]
+    for run in old:
+        run.release()
+        pruning.remove(run.folder)
+    return len(old)

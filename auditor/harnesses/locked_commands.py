@@ -1,0 +1,57 @@
+"""A lock as plain commands, which need pip and a shell and nothing of ours."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+
+from auditor.model.lock import Lock, Recipe, project_install
+from auditor.model.steps import VARIABLES_FILE
+
+# A harness's own set-up installs today's pytest, whose dependencies would outlive the lock's older one.
+_EMPTY = (
+    "python -m pip list --format=freeze | cut -d= -f1 | grep -vx pip | xargs -r python -m pip uninstall -y"
+)
+
+
+def install_commands(lock: Lock, requirements: str) -> Iterator[str]:
+    """`requirements` is the path of the lock's file, from inside a tree."""
+    recipe = lock.recipe
+    variables = "".join(f"{name}={shlex.quote(value)} " for name, value in recipe.build_variables.items())
+    exported = f"export {variables.strip()}; " if variables else ""
+    yield _EMPTY
+    yield from (exported + line for line in recipe.preparation)
+    yield f"{variables}python -m pip install --require-hashes --no-deps -r {shlex.quote(requirements)}"
+    if lock.pins.undated:
+        yield f"{variables}python -m pip install --no-deps {shlex.join(lock.pins.undated)}"
+    yield variables + project_install(recipe)
+    yield from (exported + line for line in recipe.finishing)
+    if recipe.test_variables:
+        yield _setting(recipe.test_variables)
+
+
+def _setting(variables: Mapping[str, str]) -> str:
+    """A harness may have no place for a test's variables, so a .pth file sets them as Python starts."""
+    lines = []
+    for name, value in variables.items():
+        if name == "PYTHONPATH":
+            folders = [f'"$PWD"/{shlex.quote(folder)}' for folder in value.split(":")]
+            lines += folders
+        else:
+            lines.append(shlex.quote(f"import os; os.environ.setdefault({name!r}, {value!r})"))
+    site = "$(python -c 'import sysconfig; print(sysconfig.get_path(\"purelib\"))')"
+    return f"printf '%s\\n' {' '.join(lines)} > \"{site}/{VARIABLES_FILE}\""
+
+
+def files_left_out(recipe: Recipe) -> list[str]:
+    return sorted({*recipe.dropped_files, *(item.test for item in recipe.excluded if "::" not in item.test)})
+
+
+def with_exclusions(command: str, recipe: Recipe, files: tuple[str, ...] | None = None) -> str:
+    """With `files`, the exclusions that lie in other listed files are not written."""
+    for test in (item.test for item in recipe.excluded):
+        path = test.partition("::")[0]
+        reached = not files or path in files or any(not file.endswith(".py") for file in files)
+        if reached:
+            command += (
+                f" --deselect {shlex.quote(test)}" if "::" in test else f" --ignore={shlex.quote(test)}"
+            )
+    return command

@@ -1,0 +1,103 @@
+"""A lock as a meta override that Vul4Py's maintainers can merge."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from auditor.harnesses.interface import Proposal
+from auditor.harnesses.locked_commands import files_left_out, install_commands, with_exclusions
+from auditor.harnesses.vul4py.layout import META_OVERRIDES, TEST_OVERRIDES
+from auditor.harnesses.vul4py.meta import MetaOverride, parse_meta
+from auditor.harnesses.vul4py.reader import AS_MODULE, security_of, suite_of
+from auditor.model.case import Case, Override
+from auditor.model.lock import Lock, Recipe
+from auditor.model.steps import other_steps
+from auditor.store.documents import checked, read_json
+
+_LOCKS = "dataset/locks"
+_NOTE = "install_cmds install a lock:"
+
+
+def propose(case: Case, lock: Lock, data: Mapping[str, bytes]) -> Proposal:
+    name, pins = f"{META_OVERRIDES}/{case.id}.json", f"{_LOCKS}/{case.id}.txt"
+    path = (case.root or Path()) / name
+    override: dict[str, Any] = read_json(path) if case.root and path.exists() else {}
+    existing = checked(MetaOverride, override, path, "Mend the override.")
+    origin = case.origin or Path()
+    document = read_json(origin)
+    before = parse_meta(existing.applied_to(document), path)
+    recipe = _with_steps_of(lock.recipe, before.install_cmds)
+
+    # `scan` cleans both trees with git, so the lock lives outside them.
+    values: dict[str, Any] = {
+        "install_cmds": list(install_commands(replace(lock, recipe=recipe), f"../../../{pins}"))
+    }
+    if recipe.python != before.python_version:
+        values["python_version"] = recipe.python
+    # The proven commands stand in place of the override's, whose deselections the lock does without.
+    suite = with_exclusions(
+        recipe.suite_command or case.suite.command,
+        recipe,
+        case.suite.files and case.suite.files + recipe.restored_files,
+    )
+    security = with_exclusions(recipe.security_command or case.security.command, recipe, case.security.files)
+    for field, command in (
+        ("functional_test_cmd_base", suite),
+        ("exploit_test_cmd_base", security.removeprefix(AS_MODULE)),
+    ):
+        if command != getattr(before, field):
+            values[field] = command
+    override["set"] = existing.set | values
+    for field in ("baseline_test_files", "new_test_files"):
+        _extend(
+            override,
+            "drop",
+            field,
+            [path for path in files_left_out(recipe) if path in getattr(before, field)],
+        )
+    _extend(override, "add_to_lists", "baseline_test_files", list(recipe.restored_files))
+    earlier = str(override.pop("_note", "")).partition(_NOTE)[0].strip()
+    note = f"{earlier} {_NOTE} {pins}, for Python {recipe.python} on {lock.platform}.".strip()
+    override = {"_note": note, **override}
+
+    edit = checked(MetaOverride, override, path, "Mend the override.")
+    after = parse_meta(edit.applied_to(document), path)
+    support = {pins: lock.pins.text.encode()}
+    amended = replace(
+        case,
+        python=after.python_version,
+        install=after.install_cmds,
+        security=security_of(after),
+        suite=suite_of(after, existing.trims("baseline_test_files")),
+        overrides=(*(Override(path, content) for path, content in data.items()), *case.overrides),
+        support={**case.support, **support},
+        findings=(),
+    )
+    files = {name: (json.dumps(override, indent=2) + "\n").encode(), **support}
+    files |= {f"{TEST_OVERRIDES}/{case.id}/{path}": content for path, content in data.items()}
+    return Proposal(
+        files,
+        amended,
+        before.install_cmds,
+        earlier,
+        f"python3 scripts/apply_overrides.py --vuln-id {case.id}",
+    )
+
+
+def _with_steps_of(recipe: Recipe, commands: tuple[str, ...]) -> Recipe:
+    """An override that was never applied may have steps that the lock was proven without. They are kept."""
+    steps = other_steps(commands)
+    return replace(
+        recipe,
+        preparation=tuple(dict.fromkeys((*recipe.preparation, *steps.preparation))),
+        finishing=tuple(dict.fromkeys((*recipe.finishing, *steps.finishing))),
+        build_variables={**steps.variables, **recipe.build_variables},
+    )
+
+
+def _extend(override: dict[str, Any], edit: str, field: str, items: list[str]) -> None:
+    if items:
+        lists = override.setdefault(edit, {})
+        lists[field] = list(dict.fromkeys((*lists.get(field, []), *items)))

@@ -1,0 +1,68 @@
+"""The requirements that a harness's own install commands name."""
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from auditor.locking.declared.commands import add_script
+from auditor.locking.declared.reading import Reader
+from auditor.locking.declared.source import Place, Project, Source
+from auditor.model.case import Case
+from auditor.model.project import Declared, Files, Metadata
+from auditor.model.steps import PROJECT_INSTALL, is_install, parts_of
+
+
+@dataclass(frozen=True)
+class Asked:
+    """`overriding` are the ranges that one command gives for a package which another one installs too."""
+
+    requirements: tuple[Declared, ...]
+    overriding: tuple[str, ...]
+    indexes: tuple[str, ...]
+    preferred: Mapping[str, str]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _WithSupport:
+    """A tree, and the harness's files at the paths by which commands reach them from it."""
+
+    tree: Files
+    outside: Mapping[str, bytes]
+
+    @property
+    def paths(self) -> list[str]:
+        return [*self.tree.paths, *self.outside]
+
+    def read(self, path: str) -> bytes | None:
+        return self.outside.get(path) or self.tree.read(path)
+
+
+def asked_for(case: Case, tree: Files, metadata: Metadata, python: str) -> Asked:
+    outside = {
+        posixpath.relpath(f"/{path}", f"/{case.workdir}"): content for path, content in case.support.items()
+    }
+    source = Source(Project(Reader(_WithSupport(tree, outside)), metadata, python), "the harness")
+    overriding: dict[str, str] = {}
+    seen: set[str] = set()
+    installed = False
+    for part in (part for command in case.install for part in parts_of(command) if is_install(part)):
+        start = len(source.entries)
+        add_script(source, part, Place("the harness's install commands"))
+        added = source.entries[start:]
+        for entry in added:
+            if (
+                entry.requirement.specifier
+                and not PROJECT_INSTALL.search(part)
+                and (installed or entry.name in seen)
+            ):
+                overriding[entry.name] = str(entry.requirement)
+        seen.update(entry.name for entry in added)
+        installed = installed or bool(PROJECT_INSTALL.search(part))
+    return Asked(
+        tuple(entry.declared for entry in source.entries),
+        tuple(overriding.values()),
+        tuple(dict.fromkeys(source.indexes)),
+        {name: version for pins in source.pins.values() for name, version in pins.items()},
+        tuple(note for note in source.notes if "not an extra of the project" not in note),
+    )

@@ -1,0 +1,112 @@
+"""The text of the pull request that hands a lock upstream."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from auditor.model.cause import CauseKind
+from auditor.model.findings import Finding
+from auditor.model.lock import Lock
+from auditor.model.text import count
+from auditor.model.times import stamp
+from auditor.model.verdict import Verdict
+from auditor.reports import text as words
+from auditor.reports.markup import block, code, escaped, table
+
+_MOST_FLIPS = 10
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    """`replaced` and `kept` divide the install steps that the harness had."""
+
+    project: str
+    lock: Lock
+    before: Verdict
+    after: Verdict
+    commands: Sequence[str]
+    replaced: Sequence[str]
+    kept: Sequence[str]
+    note: str
+    findings: Sequence[Finding]
+    how_to_apply: str
+
+    def text(self) -> str:
+        return "\n\n".join((*self._summary(), *self._commands(), *self._tests(), *self._proof())) + "\n"
+
+    def _summary(self) -> Iterator[str]:
+        yield f"# Lock the test environment of {escaped(self.lock.case)} ({escaped(self.project)})"
+        rows = [
+            (name, found.status, found.oracle, str(len(found.flips)), escaped(words.cause_words(found.cause)))
+            for name, found in (("Before", self.before), ("After", self.after))
+        ]
+        yield table(("", "Status", "Oracle", "Flips", "Cause"), rows)
+        if self.before.cause.cause is not CauseKind.NONE and (evidence := self.before.cause.evidence):
+            yield "The present commands end with:"
+            yield block([evidence.text])
+
+    def _commands(self) -> Iterator[str]:
+        versions, recipe = self.lock.versions, self.lock.recipe
+        source = (
+            f", starting from the versions in {code(versions.preferred_origin)}"
+            if versions.preferred_origin
+            else ""
+        )
+        date = f" from the index as it stood at {stamp(versions.date)}" if versions.date else ""
+        held = "".join(f" {code(name)} is held back." for name in versions.held_back)
+        yield "## What changes"
+        pinned = f"{count(len(self.lock.pins.packages), 'package')} are pinned with hashes"
+        yield f"{pinned}, by {self.lock.pins.resolver}{date}{source}.{held} The install commands become:"
+        yield block(self.commands)
+        for heading, lines in (
+            ("These are replaced:", self.replaced),
+            ("These steps are kept:", self.kept),
+            ("This note is kept:", [self.note] if self.note else []),
+        ):
+            if lines:
+                yield heading
+                yield block(lines)
+        rows = [
+            (code(item.requirement), escaped(item.origin) + (" (inferred)" if item.inferred else ""))
+            for item in recipe.requirements
+        ]
+        yield table(("Requirement", "Declared in"), rows)
+
+    def _tests(self) -> Iterator[str]:
+        recipe, flips = self.lock.recipe, self.after.flips
+        yield "## Tests"
+        yield "These fail on the vulnerable tree and pass on the fixed one:"
+        more = [f"- and {len(flips) - _MOST_FLIPS} more"] if len(flips) > _MOST_FLIPS else []
+        yield "\n".join([*(f"- {code(flip.test)} ({flip.kind})" for flip in flips[:_MOST_FLIPS]), *more])
+        if recipe.excluded:
+            yield "These are excluded. Each fails on both trees, for a reason that no package can mend:"
+            yield table(
+                ("Test", "Cause", "Evidence"),
+                [(code(item.test), item.cause, code(item.reason)) for item in recipe.excluded],
+            )
+        else:
+            yield "No test is excluded."
+        for heading, paths in (
+            ("These files leave the lists, not being the project's tests:", recipe.dropped_files),
+            ("These test files return to the baseline:", recipe.restored_files),
+            (
+                "This test data of the fix is now overlaid; without it, tests would fail for want of a file:",
+                recipe.data_files,
+            ),
+        ):
+            if paths:
+                yield heading
+                yield block(paths)
+
+    def _proof(self) -> Iterator[str]:
+        image = self.after.image
+        yield "## Proof"
+        yield (
+            f"The commands were run from scratch, after the harness's own set-up, with all its phases: "
+            f"on {image.platform} ({'emulated' if image.emulated else 'not emulated'}), Python {image.python}, "
+            f"in the {image.runtime} runtime, {'with' if self.after.network else 'without'} the network for the tests "
+            "and without root's privileges. The installed versions equal the lock. Other platforms are not proven."
+        )
+        if findings := dict.fromkeys((*self.findings, *self.after.findings)):
+            yield "\n".join(f"- {escaped(item.message)}" for item in findings)
+        if self.how_to_apply:
+            yield f"After merging, run {code(self.how_to_apply)}."
