@@ -24,6 +24,8 @@ from auditor.model.text import some
 from auditor.runtimes.interface import Command, Snapshot
 from auditor.runtimes.runtime import Kept
 
+# Or every phase, starting from a clean copy, would compile what it imports. Packages' own tests are not.
+_COMPILE = "{ python -m compileall -qq -j 0 -x '/site-packages/.+/tests/' .venv/lib 2>/dev/null || true; }"
 # Runs its commands one by one, each as a name and a line of shell, until one fails.
 Commands = Callable[[Workshop], Sequence[tuple[str, str]]]
 
@@ -101,10 +103,11 @@ def install_pins(job: Job, label: str, recipe: Recipe, versions: Versions, pins:
     def packages(workshop: Workshop) -> list[tuple[str, str]]:
         workshop.put_uv()
         workshop.put({"requirements.txt": pins.text.encode()})
-        install = f"{workshop.scratch('uv')} pip install --no-config --no-deps --compile-bytecode"
+        install = f"{workshop.scratch('uv')} pip install --no-config --no-deps"
         install += " --index-strategy unsafe-best-match" if recipe.indexes else ""
         line = f"{install} --require-hashes -r {workshop.scratch('requirements.txt')}"
-        return [("packages", line + (f" && {install} {shlex.join(pins.undated)}" if pins.undated else ""))]
+        line += f" && {install} {shlex.join(pins.undated)}" if pins.undated else ""
+        return [("packages", f"{line} && {_COMPILE}")]
 
     def shared(workshop: Workshop) -> list[tuple[str, str]]:
         venv = ("venv", f"{shlex.quote(base.python)} -m venv --without-pip .venv")

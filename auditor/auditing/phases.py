@@ -50,8 +50,8 @@ class Phases:
             ):
                 self.run(phase)
 
-    def run(self, phase: Phase) -> None:
-        """The phase, its repeats, and the rerun that confirms its failures."""
+    def run(self, phase: Phase, *, confirm: bool = True) -> None:
+        """The phase and its repeats."""
         if not self._through(phase, Role.FIRST):
             return
         if (
@@ -61,13 +61,17 @@ class Phases:
             and self._fixed.passed
         ):
             self._through(phase, Role.WITH_DATA)
-        repeats = self.job.services.options.repeat - 1
-        for _ in range(repeats):
+        for _ in range(self.job.services.options.repeat - 1):
             self._through(phase, Role.REPEAT)
+        if confirm:
+            self.confirm(phase)
+
+    def confirm(self, phase: Phase) -> None:
+        """Rerun just the tests whose failure decides the verdict."""
         if not (failed := self._deciding_failures(phase)):
             return
         self._through(phase, Role.CONFIRM, failed)
-        again = self.passes(phase).confirming
+        again, repeats = self.passes(phase).confirming, self.passes(phase).repeated
         # They may pass alone because they are flaky or because of the other tests; the whole phase tells.
         if phase is not Phase.PRE_FIX and not repeats and again and set(failed) <= set(again.passed):
             self._through(phase, Role.RETRY)

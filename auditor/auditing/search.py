@@ -26,7 +26,7 @@ from auditor.model.lock import Recipe
 from auditor.model.paths import folders_of_tests, is_aside
 
 TIME_BUDGET = 3600
-_MOST_HOLD_BACKS = 3
+_MOST_HOLD_BACKS = 4
 _MOST_RELAXATIONS = 4
 
 
@@ -105,12 +105,10 @@ class Search:
         yield from candidates.first_rungs(
             self.start.declarations, python, self.subject.curation.time, self.fixed_at
         )
-        last = self._best(python)
         for _ in range(_MOST_HOLD_BACKS):
-            if not (rung := self._hold_back(last)):
+            if not (rung := next(self._hold_backs(python), None)):
                 break
             yield rung
-            last = self.trials.tried[-1]
         if not any(cause.cause is CauseKind.PYTHON_VERSION for cause in self._best(python).causes):
             yield from candidates.earlier_rungs(python, self.fixed_at)
 
@@ -152,7 +150,9 @@ class Search:
             for word in re.findall(r"[A-Za-z][\w.-]*\w", skip.detail.strip().split("\n")[-1])
         ]
         quoted = [word for skip in skips for word in re.findall(r"(?:import|named) '([\w.]+)'", skip.detail)]
-        unexplained = any(item.cause.cause is CauseKind.UNKNOWN for item in trial.failing)
+        unexplained = any(item.cause.cause is CauseKind.UNKNOWN for item in trial.failing) and any(
+            map(is_aside, strays)
+        )
         options: tuple[Callable[[], Mend | None], ...] = (
             lambda: mends.without_files(recipe, strays if stray_fails else []),
             lambda: mends.with_packages(recipe, declarations, [*missing, *quoted], installed),
@@ -192,16 +192,20 @@ class Search:
             )
         )
 
-    def _hold_back(self, trial: Trial) -> Rung | None:
-        blaming = (CauseKind.UNPINNED_DEPENDENCY, CauseKind.BUILD_FAILURE)
-        for name in (
-            canonicalize_name(cause.subject or "") for cause in trial.causes if cause.cause in blaming
-        ):
+    def _hold_backs(self, python: str) -> Iterator[Rung]:
+        """Untried ones, from the best trial down: first the packages that a cause blames, then those that
+        an unexplained failure came out of. A guess does no harm here, since the phases will test it."""
+        trials = [trial for trial in reversed(self.trials.tried) if trial.recipe.python == python]
+        trials.sort(key=lambda trial: trial.merit, reverse=True)
+        suspects = [(trial, name) for trial in trials for name in trial.blamed]
+        suspects += [(trial, name) for trial in trials for name in trial.on_the_stack]
+        for trial, name in suspects:
             if trial.pins and name in trial.pins.packages:
                 files = self.job.services.index.files(name)
                 releases = [(file.version, file.uploaded) for file in files if file.uploaded]
-                return candidates.held_back(trial.versions, name, trial.pins.packages[name], releases)
-        return None
+                rung = candidates.held_back(trial.versions, name, trial.pins.packages[name], releases)
+                if rung and all(rung.versions != other.versions for other in trials):
+                    yield rung
 
     def _relaxation(self, trial: Trial) -> Mend | None:
         declared = filter(None, map(parse_requirement, self.start.metadata.requires))

@@ -5,6 +5,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from packaging.utils import canonicalize_name
+
 from auditor.auditing.cells import as_cell, finished, unresolved
 from auditor.auditing.installs import install_pins
 from auditor.auditing.job import Job
@@ -12,6 +14,7 @@ from auditor.auditing.phases import Phases
 from auditor.auditing.resolving import resolve
 from auditor.auditing.verdicts import Cell
 from auditor.judging import code
+from auditor.judging.drift import packages_in
 from auditor.judging.failures import Failing
 from auditor.judging.oracle import MOST_LEFT_OUT
 from auditor.model.case import Environment, Phase, Side
@@ -22,6 +25,7 @@ from auditor.model.record import Attempt, Role
 
 UNMENDABLE = (CauseKind.NETWORK_REQUIRED, CauseKind.MISSING_SYSTEM_DEPENDENCY, CauseKind.TIME_BOMB)
 STAGES = ("resolve", "install", "earlier failures", "post_fix", "pre_fix", "suite", "all phases")
+_MAY_BE_CHANCE = (CauseKind.UNKNOWN, CauseKind.TIMEOUT)
 _PATIENCE = 120
 
 
@@ -47,6 +51,27 @@ class Trial:
     @property
     def causes(self) -> tuple[Cause, ...]:
         return self.cell.reader.grouped(self.failing)
+
+    @property
+    def blamed(self) -> list[str]:
+        blaming = (CauseKind.UNPINNED_DEPENDENCY, CauseKind.BUILD_FAILURE)
+        return [
+            canonicalize_name(cause.subject)
+            for cause in self.causes
+            if cause.cause in blaming and cause.subject
+        ]
+
+    @property
+    def on_the_stack(self) -> list[str]:
+        """For each unexplained failure, the innermost package in its traceback."""
+        unexplained = {item.test for item in self.failing if item.cause.cause is CauseKind.UNKNOWN}
+        failures = [
+            run for phase in (Phase.POST_FIX, Phase.SUITE) for run in self.cell.outcomes(phase).failures
+        ]
+        stacks = (
+            packages_in(run.detail, self.cell.reader.context) for run in failures if run.id in unexplained
+        )
+        return list(dict.fromkeys(stack[0] for stack in stacks if stack))
 
     @property
     def merit(self) -> tuple[bool, bool, bool, bool, int]:
@@ -108,8 +133,7 @@ class Trials:
         """The stage at which the candidate failed, or the last one."""
         if self._fails_as_before(phases):
             return "earlier failures"
-        phases.run(Phase.POST_FIX)
-        failing = as_cell(phases, Environment.LOCKED, None).judgement.failing
+        failing = self._failing(phases, Phase.POST_FIX)
         # What may be excluded is judged against the size of the suite.
         if any(item.cause.cause not in UNMENDABLE for item in failing):
             return "post_fix"
@@ -119,8 +143,23 @@ class Trials:
             phases.run(Phase.PRE_FIX)
             if not as_cell(phases, Environment.LOCKED, None).judgement.flips:
                 return "pre_fix"
-        phases.run(Phase.SUITE)
-        return STAGES[-1] if not failing and phases.passes(Phase.SUITE).clean else "suite"
+        return "suite" if self._failing(phases, Phase.SUITE) else STAGES[-1]
+
+    def _failing(self, phases: Phases, phase: Phase) -> Sequence[Failing]:
+        """A candidate that fails for a named cause is given up unconfirmed: that is no verdict."""
+        phases.run(phase, confirm=False)
+        judgement = as_cell(phases, Environment.LOCKED, None).judgement
+        found = (item for old in self.tried for item in old.cell.judgement.findings)
+        steady = {test for item in found if item.code == "fails_only_in_company" for test in item.tests}
+        doubtful = [
+            item
+            for item in judgement.failing
+            if item.cause.cause in _MAY_BE_CHANCE and item.test not in steady
+        ]
+        if doubtful and phases.passes(phase).whole:
+            phases.confirm(phase)
+            judgement = as_cell(phases, Environment.LOCKED, None).judgement
+        return [item for item in judgement.failing if not judgement.fixed_side_clean]
 
     def _fails_as_before(self, phases: Phases) -> bool:
         """Whether the suite's tests that last failed, and fail alone, all still do."""

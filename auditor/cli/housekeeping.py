@@ -25,7 +25,7 @@ def prepare(cases: tuple[str, ...], harness: Path | None, jobs: int, as_json: bo
     from auditor.harnesses.selecting import select
     from auditor.reports.text import inert
 
-    entries = select(read_harness(harness), cases, prefer_ready=False)
+    entries = select(read_harness(harness), cases, spares=True)
     with show_progress() as progress:
         errors = prepare_cases(entries, jobs, progress)
     ready = [{"id": entry.id} for entry in entries if entry.id not in {error.id for error in errors}]

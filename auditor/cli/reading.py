@@ -22,7 +22,7 @@ def list_cases(cases: tuple[str, ...], harness: Path | None, as_json: bool, **_u
     from auditor.harnesses.selecting import select
     from auditor.reports.text import inert
 
-    entries = select(read_harness(harness), cases, prefer_ready=False)
+    entries = select(read_harness(harness), cases, spares=True)
     if as_json:
         fields = ("id", "project", "python", "ready", "problem")
         listed = [{name: getattr(entry, name) for name in fields} for entry in entries]

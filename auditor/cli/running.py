@@ -28,7 +28,7 @@ def options_from(flags: dict[str, Any]) -> Options:
 def chosen(options: Options, patterns: Sequence[str]) -> list[Entry]:
     entries = read_harness(options.harness, apply_overrides=options.apply_overrides)
     found = select(entries, patterns)
-    if passed_over := len(select(entries, patterns, prefer_ready=False)) - len(found):
+    if passed_over := len(select(entries, patterns, spares=True)) - len(found):
         click.echo(
             f"Left out: {count(passed_over, 'matching case')} with no workspace. `auditor prepare` makes them.",
             err=True,

@@ -17,6 +17,7 @@ class Entry:
     """A case by name, cheap to list. `load` raises InputError if its files cannot be read.
 
     An entry that is not `ready` has to be fetched before it can be loaded, which `load` does.
+    A `spare` one is chosen only by a pattern that matches no other.
     """
 
     id: str
@@ -24,6 +25,7 @@ class Entry:
     load: Callable[[], Case]
     python: str = ""
     ready: bool = True
+    spare: bool = False
     problem: str | None = None
 
 

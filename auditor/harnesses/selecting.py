@@ -10,8 +10,7 @@ from auditor.model.errors import InputError
 from auditor.model.text import some
 
 
-def select(entries: Sequence[Entry], patterns: Sequence[str], *, prefer_ready: bool = True) -> list[Entry]:
-    """With `prefer_ready`, a pattern takes cases that must be fetched only if it matches no other."""
+def select(entries: Sequence[Entry], patterns: Sequence[str], *, spares: bool = False) -> list[Entry]:
     chosen: set[str] = set()
     for pattern in patterns or ["*"]:
         wanted = _plain(pattern)
@@ -22,8 +21,8 @@ def select(entries: Sequence[Entry], patterns: Sequence[str], *, prefer_ready: b
         ]
         if not found:
             raise _unknown(pattern, entries)
-        ready = [entry for entry in found if entry.ready or not prefer_ready]
-        chosen.update(entry.id for entry in ready or found)
+        preferred = [entry for entry in found if spares or not entry.spare]
+        chosen.update(entry.id for entry in preferred or found)
     return [entry for entry in entries if entry.id in chosen]
 
 

@@ -34,6 +34,18 @@ def moved_packages(first: Iterable[tuple[str, str]], second: Iterable[tuple[str,
     return {name for name, _ in set(first) ^ set(second)}
 
 
+def packages_in(traceback: str, context: Context) -> list[str]:
+    """The installed packages that a failure passed through, innermost first."""
+    frames = [frame.path for raised in chain_of(traceback) for frame in reversed(raised.frames)]
+    modules = (path.partition("-packages/")[2].partition("/")[0].removesuffix(".py") for path in frames)
+    names = (
+        canonicalize_name(context.distributions[module])
+        for module in modules
+        if module in context.distributions
+    )
+    return [name for name in names if name not in _MACHINERY]
+
+
 def as_decay(item: Failing, traceback: str, moved: Collection[str], context: Context) -> Failing:
     """A failure that goes away under other versions is theirs, whatever the log says.
 
@@ -42,11 +54,7 @@ def as_decay(item: Failing, traceback: str, moved: Collection[str], context: Con
     """
     if item.cause.cause in _KEEP_THEIR_CAUSE:
         return item
-    suspects = set(moved) - _MACHINERY
-    frames = [frame.path for raised in chain_of(traceback) for frame in reversed(raised.frames)]
-    modules = (path.partition("-packages/")[2].partition("/")[0].removesuffix(".py") for path in frames)
-    on_the_stack = (canonicalize_name(context.distributions.get(module, "")) for module in modules)
-    subject: str | None = next((name for name in on_the_stack if name in suspects), None)
+    subject = next((name for name in packages_in(traceback, context) if name in moved), None)
     if canonicalize_name(item.cause.subject or "") in moved:
         subject = item.cause.subject
     elif not subject and len(set(moved) - {"pip", "wheel"}) == 1:

@@ -14,6 +14,7 @@ from auditor.model.text import decode
 T = TypeVar("T")
 SIZE_LIMIT = 16 << 20
 _DEPTH_LIMIT = 100
+_NOTHING = ("", "null", "~")
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {}
 
 
@@ -60,13 +61,19 @@ class _TextLoader(yaml.BaseLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and (key.value in seen or seen.add(key.value)):  # type: ignore[func-returns-value]
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if str(key.value) in seen:
                 raise yaml.MarkedYAMLError(
                     problem=f"`{key.value}` is given twice", problem_mark=key.start_mark
                 )
-        mapping = super().construct_mapping(node, deep)
-        return {key: value for key, value in mapping.items() if value not in ("", "null", "~")}
+            seen.add(str(key.value))
+        # A key with no value counts as absent. Quotes make a value of anything.
+        node.value = [
+            (key, value)
+            for key, value in node.value
+            if getattr(value, "style", "") or value.value not in _NOTHING
+        ]
+        return super().construct_mapping(node, deep)
 
 
 def read_yaml(path: Path) -> Any:

@@ -22,7 +22,9 @@ def prepare(row: Row) -> Path:
     repository, fix = git.obtain(row.repository, row.fix, cache_folder())
     if not (parent := git.commit_of(repository, f"{fix}^")):
         raise InputError(f"The fix of {row.id}, {row.fix}, has no parent commit.", "Mend the corpus row.")
-    changed = git.git(repository, "diff-tree", "-rz", "-M", "--name-only", "--diff-filter=AM", parent, fix)
+    changed = git.git(
+        repository, "diff-tree", "-r", "-z", "-M", "--name-only", "--diff-filter=AM", parent, fix
+    )
     meta = {
         "cve_id": row.id,
         "repo_url": row.repository,

@@ -45,7 +45,11 @@ def entries(layout: Layout, apply_overrides: bool) -> list[Entry]:
             found.setdefault(
                 name, Entry(name, project, partial(load, name, row), ready=prepare.meta_path(row).exists())
             )
-    return [found[name] for name in sorted(found)]
+    # Someone who has prepared a few workspaces means those, not the whole corpus.
+    return [
+        replace(entry, spare=bool(layout.workspaces) and not entry.ready)
+        for _, entry in sorted(found.items())
+    ]
 
 
 def _load(root: Path | None, apply_overrides: bool, name: str, where: Path | Row) -> Case:
