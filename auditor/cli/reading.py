@@ -101,4 +101,14 @@ def classify(path: Path, exit_code: int | None, as_json: bool, **_unused: Any) -
     return 0
 
 
-COMMANDS = (list_cases, report, classify)
+@click.command()
+def schema() -> int:
+    """Print the JSON Schema of what audit, lock and report give with --json."""
+    from auditor.model.verdict import RunResult
+    from auditor.reports.as_json import schema_of
+
+    click.echo(schema_of(RunResult), nl=False)
+    return 0
+
+
+COMMANDS = (list_cases, report, classify, schema)

@@ -11,7 +11,7 @@ from auditor.model.paths import folders_of_tests, is_aside, named_like_tests
 from auditor.model.record import Change
 
 _COMPILED = (".c", ".cc", ".cpp", ".h", ".pyx", ".pxd", ".rs")
-_NOT_MODULES = {"setup", "conftest", "noxfile", "tasks", "src", "lib"}
+_NOT_MODULES = {"__init__", "setup", "conftest", "noxfile", "tasks", "src", "lib"}
 
 
 class Contents(Protocol):

@@ -54,7 +54,8 @@ def interface(scope: ast.Module | ast.ClassDef, owner: str = "") -> set[tuple[st
             found |= {(node.name, owner), *interface(node, node.name)}
         elif isinstance(node, Function):
             parameters = [part.arg for part in ast.walk(node.args) if isinstance(part, ast.arg)]
-            signature = (*parameters, str(len(node.args.defaults)))
+            optional = [len(node.args.defaults), *map(bool, node.args.kw_defaults)]
+            signature = (*parameters, str(optional))
             found.add((node.name, owner, *signature))
             found |= {(name, owner, node.name) for name in parameters if name not in ("self", "cls")}
             found |= {(name, owner) for name in _assigned(node, ast.Attribute)}

@@ -51,7 +51,8 @@ def diagnose(cells: Cells, source: DateSource, *, before_python: bool = False) -
         reason = (
             "The harness's set-up lacks something that the project declares; with it, the case works today."
         )
-        return Decision(Diagnosis.MISCONFIGURED, reason)
+        void = f" Its Python did not exist {then}, so nothing is known of that day." if before_python else ""
+        return Decision(Diagnosis.MISCONFIGURED, reason + void)
     if not locked:
         return _wait_for(Environment.LOCKED)
     return (

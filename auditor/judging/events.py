@@ -73,10 +73,10 @@ def read_outcomes(data: bytes, file: str, step: Step) -> Outcomes:
                 if event.get("when") == "teardown" or event.get("outcome") == "rerun":
                     open_tests.pop(pid, None)
             case {"event": "worker_died", "worker": pid, "code": int(code)} if pid in open_tests:
-                add(replace(open_tests.pop(pid), outcome=_death(-code)))
+                add(replace(open_tests.pop(pid), outcome=_death(-code, step)))
     for run in open_tests.values():
         cut = step.timed_out and not step.out_of_memory
-        add(replace(run, outcome=Outcome.CUT_OFF if cut else _death(step.exit_code - 128)))
+        add(replace(run, outcome=Outcome.CUT_OFF if cut else _death(step.exit_code - 128, step)))
     return Outcomes(
         tests,
         collectors,
@@ -105,5 +105,6 @@ def _outcome(report: dict[str, Any]) -> Outcome | None:
     return None
 
 
-def _death(signal_number: int) -> Outcome:
-    return Outcome.CRASHED if signal_number in _FATAL_SIGNALS else Outcome.KILLED
+def _death(signal_number: int, step: Step) -> Outcome:
+    """A process that the kernel starved of memory may abort or fault on its way out."""
+    return Outcome.CRASHED if signal_number in _FATAL_SIGNALS and not step.out_of_memory else Outcome.KILLED

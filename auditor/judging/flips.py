@@ -12,7 +12,7 @@ from auditor.model.verdict import Flip, FlipKind
 HANG_SECONDS = 30
 HANG_FACTOR = 20
 
-# These say by themselves that a name is absent, and the test passes where the fix is.
+# In a test's own code, these say by themselves that it needs a name which the fix brings.
 _ABSENT = re.compile(
     r"(ImportError|ModuleNotFoundError):"
     r"|AttributeError: (module '[\w.]+' has no attribute|<module .*> has no attribute|.* does not have the attribute)"
@@ -23,6 +23,7 @@ _NAMED = (
         r"AttributeError: (?!'(?:NoneType|str|bytes|int|bool|list|dict|tuple)' ).*has no attribute '(\w+)'"
     ),
     re.compile(r"AttributeError: (\w+)$"),
+    re.compile(r"ImportError: cannot import name '(\w+)'"),
     re.compile(r"NameError: name '(\w+)' is not defined"),
     re.compile(r"TypeError: .*(?:unexpected keyword argument|multiple values for argument) '(\w+)'"),
     re.compile(r"TypeError: '(\w+)' is an invalid keyword argument"),
@@ -94,13 +95,20 @@ def _kind(test: str, run: TestRun, fixed: Outcomes, change: Change) -> FlipKind:
         or (chain and _SLOW_TEST.match(_headline(chain[0])))
     ):
         return FlipKind.HANG
-    if fixed.in_tree(test) in change.stubbed_tests or (chain and _ABSENT.match(_headline(chain[0]))):
+    if fixed.in_tree(test) in change.stubbed_tests or (chain and _absent(chain[0], change)):
         return FlipKind.NEW_API
     return FlipKind.NEW_API if any(_needs_the_fix(raised, change) for raised in chain) else FlipKind.BEHAVIOUR
 
 
 def _headline(raised: Raised) -> str:
     return f"{raised.name}: {raised.message}"
+
+
+def _absent(raised: Raised, change: Change) -> bool:
+    """Not where a function of the project asked for the name: importing what it is told to can be the bug."""
+    calls = [frame.path for frame in raised.frames if frame.function not in ("", "<module>", "__getattr__")]
+    in_project = any(f"/{path}".endswith(f"/{source}") for path in calls for source in change.source_files)
+    return bool(_ABSENT.match(_headline(raised))) and not in_project
 
 
 def _needs_the_fix(raised: Raised, change: Change) -> bool:

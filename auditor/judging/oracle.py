@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from auditor.judging.distributions import known_distribution, known_modules
 from auditor.judging.failures import Failing, Reader
 from auditor.judging.flips import Flips, find_flips
 from auditor.judging.passes import Passes, passes_of
@@ -21,6 +22,9 @@ _WANTS_A_PACKAGE = re.compile(
     r"(?i)could not import|no module named|not (be )?(installed|importable)|"
     r"(requires?|needs?|missing|without)\b.*\b(install|librar|package|module|plugin|extra)|"
     r"(librar|package|module|plugin|dependenc)\w*\b.*\b(missing|required|needed|not (available|found)|unavailable)"
+)
+_WANTS_SOMETHING = re.compile(
+    r"(?i)\b(require[sd]?|need(s|ed)?|missing|unavailable|not (available|found|present))\b"
 )
 
 
@@ -84,9 +88,14 @@ def skipped_new_tests(post_fix: Passes, change: Change) -> list[TestRun]:
         run
         for run in (*outcomes.collectors.values(), *outcomes.tests.values())
         if run.outcome is Outcome.SKIPPED
-        and _WANTS_A_PACKAGE.search(run.detail)
+        and _wants_a_package(run.detail.strip().split("\n")[-1])
         and any(holds(outcomes.in_tree(run.id), test) for test in change.added_tests)
     ]
+
+
+def _wants_a_package(reason: str) -> bool:
+    named = any(known_distribution(word) or known_modules(word) for word in re.findall(r"\w[\w-]*", reason))
+    return bool(_WANTS_A_PACKAGE.search(reason) or (named and _WANTS_SOMETHING.search(reason)))
 
 
 def _fixed_side(post_fix: Passes, suite: Passes, failing: Sequence[Failing]) -> Iterator[Finding]:
@@ -167,9 +176,9 @@ def _deselected(phase: Passes) -> tuple[str, ...]:
         words = shlex.split(phase.whole[0].step.command)
     except ValueError:
         words = phase.whole[0].step.command.split()
-    options = " ".join(words).partition("pytest")[2]
+    options = re.split(r"(?:^|[ /])py\.?test(?= |$)", " ".join(words))[-1]
     prefixes = tuple(re.findall(r"--deselect[ =](\S+)", options))
-    by_expression = re.search(r" -[km]", options)
+    by_expression = re.search(r" -[qvxs]*[km]", options)
     return tuple(
         test for test in phase.whole[0].outcomes.deselected if by_expression or test.startswith(prefixes)
     )

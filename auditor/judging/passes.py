@@ -45,11 +45,15 @@ class Passes:
 
     @property
     def standing(self) -> list[TestRun]:
-        """The failures that every whole pass has."""
-        if not self.whole:
-            return []
-        others = [{run.id for run in each.outcomes.failures} for each in self.whole[1:] if each.complete]
-        return [run for run in self.whole[0].outcomes.failures if all(run.id in failed for failed in others)]
+        """The failures that every complete pass has; with none, those of the first."""
+        judged = [each for each in self.whole if each.complete] or self.whole[:1]
+        failed = [{run.id for run in each.outcomes.failures} for each in judged]
+        return [
+            run
+            for each in judged[:1]
+            for run in each.outcomes.failures
+            if all(run.id in ids for ids in failed)
+        ]
 
     @property
     def unsteady(self) -> list[str]:

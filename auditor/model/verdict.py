@@ -51,11 +51,9 @@ class Flip:
 
 @dataclass(frozen=True)
 class Drift:
-    """A version of None means that the package is not installed there."""
-
     package: str
-    locked: str | None
-    unpinned: str | None
+    locked: str
+    unpinned: str
 
 
 @dataclass(frozen=True)

@@ -23,9 +23,13 @@ PYTEST = "pytest==8.4.2 pytest-xdist==3.8.0"
 
 
 @pytest.fixture(scope="session")
-def services(best_runtime):
-    with open_services(Options(runtime=best_runtime, memory=512 << 20), Progress()) as opened:
-        yield opened
+def runtimes(best_runtime):
+    """The local one is quicker, and serves wherever the runtime is not the point."""
+    with ExitStack() as stack:
+        yield {
+            kind: stack.enter_context(open_services(Options(runtime=name, memory=512 << 20), Progress()))
+            for kind, name in (("quick", "local"), ("best", best_runtime))
+        }
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +38,8 @@ def with_packages():
     made = {}
 
     def get(job, packages):
-        if packages not in made:
+        key = (job.services.runtime.name, packages)
+        if key not in made:
             with open_workshop(job, "set-up", job.base(job.case.python)) as workshop:
                 workshop.put_uv()
                 python, uv = shlex.quote(workshop.sandbox.snapshot.python), workshop.scratch("uv")
@@ -43,17 +48,28 @@ def with_packages():
                 )
                 shell += ' && echo "$PWD" > "$(echo .venv/lib/*/site-packages)/tree.pth"'
                 assert workshop.run("packages", shell, View(parse_moment(projects.TODAY))).exit_code == 0
-                made[packages] = workshop.sandbox.freeze(system=False)
-        return made[packages]
+                made[key] = workshop.sandbox.freeze(system=False)
+        return made[key]
 
     return get
 
 
 @pytest.fixture
-def judged(services, with_packages, tmp_path):
+def judged(runtimes, with_packages, tmp_path):
     """Run the phases of a small Vul4Py workspace for real, and judge them. Only the install is shared."""
 
-    def run(before=None, fix=None, *, meta=None, overrides=None, packages=PYTEST, setup="", **options):
+    def run(
+        before=None,
+        fix=None,
+        *,
+        meta=None,
+        overrides=None,
+        packages=PYTEST,
+        setup="",
+        runtime="quick",
+        **options,
+    ):
+        services = runtimes[runtime]
         root = tmp_path / "harness"
         folder = projects.workspace(root, before, fix, **(meta or {}))
         projects.write(root / "dataset" / "test_overrides" / folder.name, overrides or {})

@@ -14,7 +14,7 @@ def flips(verdict):
 
 
 def vulnerable_does(statement):
-    source = f"import ctypes, os, signal, time\n\ndef allowed(path):\n    if path == '../bomb':\n        {statement}\n    return True\n"
+    source = f"import ctypes, os, signal, time\ndef allowed(path):\n    if 'bomb' in path: {statement}\n    return 1\n"
     tests = "import gate\n\ndef test_bomb():\n    gate.allowed('../bomb')\n"
     return {"gate.py": source}, {SECURITY: tests}
 
@@ -62,7 +62,9 @@ def test_a_module_that_cannot_be_collected_does_not_hide_the_others(judged):
 
 def test_a_name_that_an_override_stubs_in_is_new_api(judged):
     fixed = "class Refused(Exception): pass\ndef allowed(path):\n    if '..' in path: raise Refused\n    return True\n"
-    tests = "import gate, pytest\n\ndef test_refused():\n    with pytest.raises(gate.Refused):\n        gate.allowed('..')\n"
+    tests = (
+        "import gate, pytest\n\ndef test_refused():\n    pytest.raises(gate.Refused, gate.allowed, '..')\n"
+    )
     stub = "import gate\nif not hasattr(gate, 'Refused'):\n    gate.Refused = KeyError\n"
     verdict = judged(fix={"gate.py": fixed, SECURITY: tests}, overrides={"tests/conftest.py": stub})
     assert (verdict.status, verdict.oracle, flips(verdict)) == ("OK", "weak", {"test_refused": "new_api"})
@@ -109,7 +111,7 @@ def test_a_kill_or_a_silent_exit_is_never_a_flip(judged, statement, status):
 
 
 def test_the_memory_limit_is_never_a_flip(judged):
-    verdict = judged(*vulnerable_does("hoard = [b'x' * (1 << 24) for _ in range(100)]"))
+    verdict = judged(*vulnerable_does("hoard = [b'x' * (1 << 24) for _ in range(100)]"), runtime="best")
     assert (verdict.oracle, verdict.flips, verdict.cause.cause) == ("unusable", (), "out_of_memory")
 
 
@@ -126,7 +128,11 @@ def test_a_hang_or_crash_is_pinned_and_later_tests_still_run(judged, statement, 
     before, fix = vulnerable_does(statement)
     fix[SECURITY] += TRAVERSAL + "\ndef test_harmless():\n    pass\n"
     verdict = judged(
-        before, fix, meta={"exploit_test_cmd_base": command}, timeout=10 if kind == "hang" else None
+        before,
+        fix,
+        meta={"exploit_test_cmd_base": command},
+        timeout=15 if kind == "hang" else None,
+        runtime="best",
     )
     assert flips(verdict) == {"test_bomb": kind, "test_traversal": "behaviour"}
     assert (verdict.status, verdict.oracle) == (status, "usable")
@@ -267,3 +273,12 @@ def test_outcomes_are_read_alike_in_every_pytest(judged, packages, command):
     )
     assert verdict.oracle == "usable"
     assert (verdict.phases["post_fix"].passed, verdict.phases["post_fix"].skipped) == (5, 1)
+
+
+def test_an_import_that_the_bug_itself_makes_is_behaviour(judged):
+    before = {"gate.py": "def allowed(path):\n    return path == 'a' or __import__(path)\n"}
+    fix = {
+        "gate.py": "def allowed(path):\n    return path == 'a'\n",
+        SECURITY: TRAVERSAL.replace("../a", "evil"),
+    }
+    assert flips(judged(before, fix)) == {"test_traversal": "behaviour"}

@@ -1,0 +1,119 @@
+"""Whole audits of real releases and of small projects, through the command."""
+
+import json
+import re
+import signal
+import time
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from tests.support import command, projects
+from tests.support.command import codes
+
+SCHEMA = json.loads((Path(__file__).parents[2] / "docs" / "result.schema.json").read_text())
+
+
+def test_the_starlette_story(auditor, tmp_path, best_runtime):
+    done = auditor("audit", "starlette", "--json", "--today", "2026-12-01")
+    jsonschema.validate(done.json, SCHEMA)
+    case, cells = done.case, done.case["environments"]
+    assert (done.code, case["diagnosis"], case["drift"][0]["package"]) == (
+        0,
+        "misconfigured_and_decayed",
+        "anyio",
+    )
+    assert [
+        (cell["status"], cell["cause"]["cause"], cell["cause"]["subject"]) for cell in cells.values()
+    ] == [
+        ("INFRA_BROKEN", "missing_test_extras", "httpx"),
+        ("INFRA_BROKEN", "missing_test_extras", "httpx"),
+        ("INFRA_BROKEN", "unpinned_dependency", "anyio"),
+        ("OK", "none", None),
+    ]
+    assert (cells["locked"]["oracle"], len(cells["locked"]["flips"])) == ("usable", 2)
+    assert cells["locked"]["image"]["runtime"] == best_runtime
+    assert not case["lock"]["new"]
+    assert "escaped_cutoff" not in codes(cells["dated"])
+
+    assert auditor("report", "--json").json == done.json
+    screen = auditor("report").out
+    log, line = re.search(r"(\S+\.log):(\d+)", screen).groups()
+    assert "httpx" in (tmp_path / log).read_text().split("\n")[int(line) - 1]
+    assert len(screen.splitlines()) <= 24
+
+    shell = auditor(
+        "shell", "starlette", "--phase", "pre_fix", "--", "sh", "-c", "grep ^Version PKG-INFO; exit 5"
+    )
+    assert (shell.code, shell.out) == (5, "Version: 0.47.1\n")
+
+
+def test_a_harness_is_only_read_and_a_broken_case_spares_the_others(auditor, tmp_path, best_runtime):
+    root = tmp_path / "my harness"
+    projects.workspace(
+        root,
+        install_cmds=['test -n "$HARNESS_IMAGE" || test -n "$GIT_CEILING_DIRECTORIES"', "pip install -e ."],
+    )
+    projects.write(
+        root, {"Dockerfile": "FROM python:3.11\nENV HARNESS_IMAGE=1\n", "workspaces/broken/meta.json": "{"}
+    )
+    before = projects.snapshot(root)
+    flags = ("--env", "published", "--today", projects.TODAY, "--runtime", best_runtime, "--json")
+    done = auditor("audit", "--harness", root, *flags)
+    ((case,), (error,)) = done.json["cases"], done.json["errors"]
+    assert (done.code, case["diagnosis"], case["environments"]["published"]["status"]) == (2, "healthy", "OK")
+    assert "broken/meta.json, line 1" in error["message"]
+    assert projects.snapshot(root) == before
+
+
+def test_an_installer_that_goes_around_the_cutoff_voids_the_cell(auditor, tmp_path, own_index):
+    own_index.release("ownlib", "2.0", "2025-09-01")
+    install = [f"pip install --index-url {own_index.url} ownlib"]
+    file = projects.case_file(tmp_path, install=install, tests={"command": "true"})
+    flags = ("--env", "dated", "--runtime", "local", "--json")
+    done = auditor("audit", "--harness", file, *flags, PIP_EXTRA_INDEX_URL=own_index.url)
+    (escaped,) = (
+        item for item in done.case["environments"]["dated"]["findings"] if item["code"] == "escaped_cutoff"
+    )
+    assert ": ownlib 2.0." in escaped["message"]
+    assert (done.code, done.case["diagnosis"]) == (1, None)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["interrupt", "kill"])
+def test_a_stopped_run_leaves_nothing_running_and_resumes(auditor, tmp_path, engine, number):
+    marker = f"waiting-{tmp_path.name}"
+    projects.case_file(tmp_path, name="a", install=["false"])
+    projects.case_file(tmp_path, name="b", install=[f"echo {marker}; sleep 600"])
+    flags = ("audit", "--harness", ".", "--env", "published", "--today", projects.TODAY, "--json")
+    cache = {"AUDITOR_CACHE": str(tmp_path / "cache")}
+    process = command.start(tmp_path, *flags, **cache)
+    while not any(
+        log.read_text().count(marker) == 2 for log in tmp_path.glob(".auditor/runs/*/cases/b/*/*.log")
+    ):
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.2)
+    (owner,) = (path.name for path in (tmp_path / "cache" / "owners").iterdir())
+
+    def left():
+        ours = {"label": f"auditor.owner={owner}"}
+        return len(engine.containers(all=True, filters=ours)) + len(
+            engine.volumes(filters=ours)["Volumes"] or []
+        )
+
+    assert left()
+    process.send_signal(number)
+    _, said = process.communicate()
+    if number == signal.SIGINT:
+        assert (process.returncode, left()) == (130, 0)
+        assert "--resume" in said
+
+    (tmp_path / "b.yaml").write_text((tmp_path / "a.yaml").read_text().replace("id: a", "id: b"))
+    done = auditor(*flags, "--resume", **cache)
+    assert [case["environments"]["published"]["status"] for case in done.json["cases"]] == [
+        "INFRA_BROKEN"
+    ] * 2
+    assert "a published" not in done.err
+    assert len(list(tmp_path.glob(".auditor/runs/*"))) == 1
+    assert not left()
+    assert auditor("clean", **cache).code == 0

@@ -1,0 +1,107 @@
+"""The search for a lock and its export, against an index of our own beside the real one."""
+
+import json
+import subprocess
+import tomllib
+
+import pytest
+import yaml
+from packaging.pylock import Pylock
+
+from tests.support import projects
+from tests.support.command import codes
+
+USES_LIB = """
+    import socket, pytest, ownlib
+
+    @pytest.mark.parametrize("number", range(12))
+    def test_lib(number):
+        from ownlib import old_name
+
+    def test_download():
+        socket.getaddrinfo("files.invalid", 443)
+"""
+BEFORE = {
+    "pyproject.toml": projects.PACKAGING + '    [dependency-groups]\n    test = ["ownlib", "ruff"]\n',
+    "tests/test_lib.py": USES_LIB,
+    "examples/test_app.py": "import a_framework_that_nobody_declares\n",
+}
+FIX = {
+    "tests/data/path.txt": "../a",
+    "tests/test_security.py": projects.FIX["tests/test_security.py"].replace(
+        "'../a'", "open('tests/data/path.txt').read()"
+    ),
+}
+
+
+@pytest.fixture
+def with_index(auditor, own_index):
+    own_index.release("ownlib", "1.0", "2025-01-01", "old_name = 1")
+    own_index.release("ownlib", "2.0", "2025-05-20", "")
+    own_index.credentials = "me:hunter2"
+    address = own_index.url.replace("//", "//me:hunter2@")
+    return lambda *arguments: auditor(*arguments, "--json", PIP_EXTRA_INDEX_URL=address)
+
+
+def test_a_case_is_repaired_proven_and_handed_upstream(with_index, tmp_path, best_runtime):
+    root = tmp_path / "harness"
+    projects.workspace(root, BEFORE, FIX)
+    projects.commit(
+        root, {".gitignore": "workspaces\n", "dataset/meta_overrides/GHSA-test.json": '{"_note": "Old."}'}
+    )
+    common = ("--harness", root, "--runtime", best_runtime)
+    done = with_index("lock", *common, "--export", "out")
+    case, locked = done.case, done.case["environments"]["locked"]
+    assert (done.code, locked["status"], locked["oracle"]) == (0, "OK", "usable")
+    assert [attempt["step"].split()[0] for attempt in case["attempts"]] == [
+        "the",
+        "dropping",
+        "excluding",
+        "ownlib",
+    ]
+    assert (locked["packages"]["ownlib"], locked["dropped_files"]) == ("1.0", ["examples/test_app.py"])
+    assert "ruff" not in locked["packages"]
+    assert [(item["test"], item["cause"]) for item in locked["excluded"]] == [
+        ("tests/test_lib.py::test_download", "network_required")
+    ]
+    assert case["export"]["proof"]["packages"] == locked["packages"]
+
+    folder = tmp_path / ".auditor" / "lockfiles" / "GHSA-test"
+    pins, stated = (
+        (folder / "requirements.txt").read_text(),
+        yaml.safe_load((folder / "lock.yaml").read_text()),
+    )
+    assert (stated["pins"]["resolver"], stated["versions"]["held_back"]) == ("pip-compile", ["ownlib"])
+    assert all(f"\n{name}==" in pins for name in ("pytest", "flit-core", "pip"))
+    assert "/" not in pins
+    for path in (*tmp_path.glob(".auditor/**/*"), *tmp_path.glob("out/**/*")):
+        assert path.is_dir() or b"hunter2" not in path.read_bytes()
+
+    exported = tmp_path / "out" / "GHSA-test"
+    pylock = Pylock.from_dict(tomllib.loads((exported / "pylock.toml").read_text()))
+    assert {package.name: str(package.version) for package in pylock.packages} == locked["packages"]
+    assert "test_download" in (exported / "PULL_REQUEST.md").read_text()
+    subprocess.run(["git", "apply", exported / "upstream.patch"], cwd=root, check=True)
+    assert (root / "dataset/locks/GHSA-test.txt").read_text() == pins
+    assert (root / "dataset/test_overrides/GHSA-test/tests/data/path.txt").read_text() == "../a"
+    assert json.loads((root / "dataset/meta_overrides/GHSA-test.json").read_text())["_note"].startswith(
+        "Old. "
+    )
+
+
+def test_a_stale_lock_is_named_and_only_a_proven_one_replaces_it(with_index, tmp_path):
+    file = projects.case_file(tmp_path)
+    common = ("--harness", file, "--runtime", "local")
+    assert with_index("lock", *common, "--resolver", "uv").case["lock"]["resolver"] == "uv"
+    before = projects.snapshot(tmp_path / ".auditor" / "lockfiles")
+
+    broken = projects.commit(
+        tmp_path / "gate-1-repository", {"tests/test_basics.py": "def test_no():\n    assert 0\n"}
+    )
+    stated = yaml.safe_load(file.read_text())
+    file.write_text(yaml.safe_dump(stated | {"git": stated["git"] | {"fix": broken}}))
+    done = with_index("lock", *common, "--attempts", "1")
+    assert (done.code, done.case["lock"]["path"]) == (1, None)
+    assert {"stale_lock", "no_lock"} <= codes(done.case)
+    assert done.case["environments"]["locked"]["excluded"] == []
+    assert projects.snapshot(tmp_path / ".auditor" / "lockfiles") == before
