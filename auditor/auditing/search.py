@@ -66,7 +66,9 @@ class Search:
         except _Done:
             pass
         best = self._best()
-        return Found(self._win_back(best) if best.works else best, self.trials, first.declarations.notes)
+        if best.works:
+            best = self._win_back(self._steadied(best))
+        return Found(best, self.trials, first.declarations.notes)
 
     def _start(self, python: str) -> Start:
         subject = self.subject
@@ -157,6 +159,7 @@ class Search:
             lambda: mends.without_files(recipe, strays if stray_fails else []),
             lambda: mends.with_packages(recipe, declarations, [*missing, *quoted], installed),
             lambda: mends.with_packages(recipe, declarations, named, installed, infer=False),
+            lambda: mends.as_in_ci(recipe, trial.tracebacks),
             lambda: mends.with_exclusions(recipe, trial.exclusions),
             # Importing an example can break the tests that come after it, or the whole run.
             lambda: mends.without_files(
@@ -212,6 +215,12 @@ class Search:
         needed = {canonicalize_name(each.name) for each in declared if holds(each.marker, self.recipe.python)}
         subjects = (cause.subject for cause in trial.causes if cause.subject)
         return next(filter(None, (mends.relaxed(self.recipe, subject, needed) for subject in subjects)), None)
+
+    def _steadied(self, best: Trial) -> Trial:
+        """A deadline that passed on a retry, or failed on the vulnerable side only, will strike again."""
+        mend = mends.as_in_ci(best.recipe, best.tracebacks)
+        trial = self.trials.attempt(mend.label, mend.recipe, best.versions) if mend else best
+        return trial if trial.works else best
 
     def _win_back(self, best: Trial) -> Trial:
         """Run what the harness leaves out. What still fails and may not be excluded stays left out."""

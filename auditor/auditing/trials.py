@@ -53,6 +53,12 @@ class Trial:
         return self.cell.reader.grouped(self.failing)
 
     @property
+    def tracebacks(self) -> list[str]:
+        """Of every failure outside `pre_fix`, where failing is the point."""
+        runs = (seen for seen in self.cell.observed if seen.run.phase is not Phase.PRE_FIX)
+        return [failure.detail for seen in runs for failure in seen.outcomes.failures]
+
+    @property
     def blamed(self) -> list[str]:
         blaming = (CauseKind.UNPINNED_DEPENDENCY, CauseKind.BUILD_FAILURE)
         return [

@@ -12,9 +12,10 @@ from auditor.model.verdict import Flip, FlipKind
 HANG_SECONDS = 30
 HANG_FACTOR = 20
 
-# In a test's own code, these say by themselves that it needs a name which the fix brings.
+# In a test's own code, these say by themselves that it needs a name or signature which the fix brings.
 _ABSENT = re.compile(
     r"(ImportError|ModuleNotFoundError):"
+    r"|TypeError: \S+\(\) (got an unexpected keyword|takes (no|\d+|from) .*argument|missing \d+ required)"
     r"|AttributeError: (module '[\w.]+' has no attribute|<module .*> has no attribute|.* does not have the attribute)"
 )
 # These do so if the fix defines the name that they give.

@@ -14,6 +14,7 @@ from auditor.model.lock import Exclusion, Recipe
 from auditor.model.project import Declared
 from auditor.model.text import count, some
 
+_DEADLINE = re.compile(r"hypothesis\.errors\.(DeadlineExceeded|FailedHealthCheck)")
 _DESELECTING = re.compile(r"""\s+(--deselect[= ]|--ignore(-glob)?[= ]|-k\s*)('[^']*'|"[^"]*"|\S+)""")
 
 
@@ -87,3 +88,13 @@ def deselecting_only(command: str, tests: Iterable[str]) -> str:
     head, name, options = command.partition("pytest")
     kept = "".join(f" --deselect {shlex.quote(test)}" for test in tests)
     return head + name + _DESELECTING.sub("", options) + kept
+
+
+def as_in_ci(recipe: Recipe, tracebacks: Iterable[str]) -> Mend | None:
+    """Hypothesis fails a test that a busy machine slows down, except where it believes that it runs in CI."""
+    if "CI" in recipe.test_variables or not any(map(_DEADLINE.search, tracebacks)):
+        return None
+    variables = {**recipe.test_variables, "CI": "true"}
+    return Mend(
+        "setting CI=true, which lifts Hypothesis's deadlines", replace(recipe, test_variables=variables)
+    )

@@ -28,8 +28,8 @@ class Steps:
 def parts_of(command: str) -> list[str]:
     """A chain is split only if it mixes installing with other work, and no part changes the shell's state."""
     parts = [part.strip() for part in re.split(r"&&|;", command) if part.strip()]
-    stateful = any(re.match(r"(cd|source|\.|if|for|while|set) ", part) or not _words(part) for part in parts)
-    return parts if is_install(command) and not stateful else [command]
+    stateful = any(re.match(r"(cd|source|\.|if|for|while|set) ", part) or not _words(part) or (part.startswith("export ") and not _exports(part)) for part in parts)
+    return parts if (is_install(command) or any(map(_exports, parts))) and not stateful else [command]
 
 
 def _words(command: str) -> list[str]:
@@ -37,6 +37,12 @@ def _words(command: str) -> list[str]:
         return shlex.split(command)
     except ValueError:
         return []
+
+
+def _exports(part: str) -> bool:
+    """Whether it only sets variables, to values that need no shell to work out."""
+    literal = not re.search(r"[$`]", re.sub(r"'[^']*'", "", part))
+    return part.startswith("export ") and literal and all(map(_VARIABLE.fullmatch, _words(part)[1:]))
 
 
 def is_install(command: str) -> bool:
@@ -48,8 +54,7 @@ def other_steps(commands: tuple[str, ...]) -> Steps:
     after: list[str] = []
     variables, flags, installed = {}, [], False
     for part in (part for command in commands for part in parts_of(command)):
-        exports = part.startswith("export ") and all(map(_VARIABLE.fullmatch, _words(part)[1:]))
-        if not (exports or is_install(part) or VARIABLES_FILE in part):
+        if not (_exports(part) or is_install(part) or VARIABLES_FILE in part):
             (after if installed else before).append(part)
             continue
         for word in _words(part):

@@ -35,18 +35,21 @@ def test_new_names_and_signatures_are_no_evidence_of_a_fix(judged):
             from gate import strict
         def test_attribute():
             gate.Gate().close()
+        def test_field():
+            gate.Event(number=1)
         def test_keyword():
             gate.allowed("a", careful=True)
         def test_positional():
             gate.allowed("a", True)
     """
-    before = {"gate.py": "class Gate: pass\ndef allowed(path): return True\n"}
+    before = {"gate.py": "class Gate: pass\nclass Event:\n    number = 0\ndef allowed(path): return True\n"}
     fixed = (
         "strict = 1\nclass Gate:\n    def close(self): pass\ndef allowed(path, careful=False): return True\n"
     )
+    fixed += "import dataclasses\n@dataclasses.dataclass\nclass Event:\n    number: int\n"
     verdict = judged(before, {"gate.py": fixed, SECURITY: tests})
     assert (verdict.status, verdict.oracle, verdict.works) == ("OK", "weak", True)
-    assert list(flips(verdict).values()) == ["new_api"] * 4
+    assert list(flips(verdict).values()) == ["new_api"] * 5
     assert verdict.found("only_new_api")
 
 

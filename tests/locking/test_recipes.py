@@ -1,0 +1,150 @@
+from dataclasses import dataclass, replace
+
+import pytest
+
+from auditor.harnesses import read_harness
+from auditor.harnesses.locked_commands import install_commands
+from auditor.locking import candidates, mends
+from auditor.locking.declared import Declarations
+from auditor.locking.lockfile import as_pins
+from auditor.locking.recipes import first_recipe, requirements_input
+from auditor.model.case import Side
+from auditor.model.lock import Versions
+from auditor.model.project import Declared, Metadata
+from auditor.model.times import parse_moment
+from tests.support.locks import DAY, LOCK, RECIPE
+
+
+@dataclass
+class Tree:
+    paths: dict
+
+    def read(self, path):
+        return self.paths.get(path)
+
+
+def start(install, *, fixed=("lib>=2",), vulnerable=("lib>=2",), support=None):
+    case = replace(read_harness(None)[0].load(), install=tuple(install), support=support or {})
+    trees = dict.fromkeys(Side, Tree({"requirements.txt": b"numeric>=1.26\n"}))
+    metadata = {
+        Side.FIXED: Metadata(
+            "gate", requires=fixed, build_requires=("backend>=3", "old; python_version < '3'")
+        ),
+        Side.VULNERABLE: Metadata("gate", requires=vulnerable),
+    }
+    return first_recipe(case, "3.11", trees, metadata, (), ())
+
+
+def test_the_fixed_tree_wins_and_the_vulnerable_one_adds():
+    recipe = start(["pip install -e ."], vulnerable=("lib<2", "dropped")).recipe
+    assert requirements_input(recipe).split() == [
+        "backend>=3",
+        "dropped",
+        "lib>=2",
+        "pip",
+        "pytest",
+        "setuptools",
+        "wheel",
+    ]
+
+
+def test_what_pins_cannot_say_is_kept():
+    recipe = start(
+        [
+            "git submodule update --init && pip install -r requirements.txt",
+            "pip install numeric==1.23.4",
+            "pip install --index-url https://wheels.example.org/cpu big",
+            "NO_EXTENSIONS=1 pip install -C mode=compat --no-build-isolation -e '.[absent]'",
+            "pip install --force-reinstall 'lib<2'",
+            "python make_data.py",
+        ]
+    ).recipe
+    assert (recipe.preparation, recipe.finishing) == (
+        ("git submodule update --init",),
+        ("python make_data.py",),
+    )
+    assert (recipe.build_variables, recipe.build_flags) == (
+        {"NO_EXTENSIONS": "1"},
+        ("--config-settings=mode=compat",),
+    )
+    assert (recipe.overriding, recipe.indexes) == (
+        ("numeric==1.23.4", "lib<2"),
+        ("https://wheels.example.org/cpu",),
+    )
+    assert ">=1.26" not in requirements_input(recipe)
+
+
+def test_a_case_whose_export_was_merged_can_be_locked_again():
+    found = start(
+        install_commands(LOCK, "../locks/a.txt"),
+        fixed=("lib",),
+        support={"locks/a.txt": LOCK.pins.text.encode()},
+    )
+    assert (found.declarations.preferred, found.recipe.finishing) == ({"lib": "1.0"}, ())
+    assert (found.recipe.preparation, found.recipe.build_variables) == (
+        RECIPE.preparation,
+        RECIPE.build_variables,
+    )
+
+
+def test_a_lockfile_has_no_address_and_never_the_project():
+    output = "--index-url http://me:pw@host/simple\n# /home/me\ngate==1 \\\n    --hash=sha256:a\n"
+    output += "fork @ git+https://example.invalid/f@abc\n"
+    pins = as_pins(output + LOCK.pins.text, "uv", RECIPE, Versions(DAY))
+    assert pins.text.split("\n", 1)[1] == LOCK.pins.text
+    assert (pins.packages, pins.undated) == ({"lib": "1.0"}, ("fork @ git+https://example.invalid/f@abc",))
+
+
+def test_build_tools_get_a_floor_only_at_old_dates():
+    assert candidates.at_date(DAY, "3.11").dates == {}
+    assert candidates.at_date(parse_moment("2019-01-01"), "3.7").dates["setuptools"].year == 2023
+
+
+def test_a_hold_back_skips_the_whole_feature_release():
+    days = {"1.9": "2024-01-01", "2.0rc1": "2024-02-01", "2.0": "2024-03-01", "2.0.1": "2024-04-01"}
+    releases = [(version, parse_moment(day)) for version, day in days.items()]
+    assert candidates.held_back(Versions(DAY), "lib", "2.0.1", releases).versions.dates == {
+        "lib": parse_moment("2024-03-01")
+    }
+    assert candidates.held_back(Versions(DAY), "lib", "1.9", releases) is None
+
+
+@pytest.mark.parametrize(
+    ("fixed", "tested", "requires", "expected"),
+    [
+        ("2021-02-01", ("3.6", "3.7", "3.8"), ">=3.5", ["3.8", "3.7"]),
+        ("2017-01-01", (), "", ["3.7"]),
+        ("2025-06-01", (), ">=3.12", ["3.13", "3.12"]),
+    ],
+)
+def test_pythons_of_the_time(fixed, tested, requires, expected):
+    assert candidates.pythons_of_the_time("3.11", parse_moment(fixed), tested, requires) == expected
+
+
+def test_no_name_is_invented():
+    declarations = Declarations(spare=(Declared("odd-name==3", "docs.txt"),))
+    mend = mends.with_packages(RECIPE, declarations, ["odd_name", "yaml", "nobody_declares_this", "lib"], ())
+    added = mend.recipe.requirements[len(RECIPE.requirements) :]
+    assert [(item.requirement, item.inferred) for item in added] == [("odd-name==3", False), ("PyYAML", True)]
+
+
+def test_a_test_requirement_is_relaxed_but_never_the_projects_own():
+    assert mends.relaxed(RECIPE, "lib", {"lib"}) is None
+    unpinned = mends.relaxed(RECIPE, "LIB", ()).recipe
+    assert requirements_input(unpinned).split() == ["lib", "pytest"]
+    assert requirements_input(mends.relaxed(unpinned, "lib", ()).recipe).split() == ["pytest"]
+    assert mends.relaxed(RECIPE, "pytest", ()) is None
+
+
+def test_a_hypothesis_deadline_is_lifted_once():
+    mend = mends.as_in_ci(RECIPE, ["hypothesis.errors.DeadlineExceeded: Test took 300ms"])
+    assert mend.recipe.test_variables["CI"] == "true"
+    assert mends.as_in_ci(mend.recipe, ["hypothesis.errors.DeadlineExceeded"]) is None
+    assert mends.as_in_ci(RECIPE, ["AssertionError"]) is None
+
+
+def test_winning_back_keeps_the_other_options():
+    command = "python -m pytest -k 'not (a or b)' -q --deselect 't.py::x[a b]' --ignore=old --timeout=9"
+    assert (
+        mends.deselecting_only(command, ["t.py::y"]) == "python -m pytest -q --timeout=9 --deselect t.py::y"
+    )
