@@ -9,13 +9,13 @@ override HARNESS := $(value HARNESS)
 export CASE HARNESS
 TARGET = $${CASE:+"$$CASE"} $(if $(HARNESS),--harness "$$HARNESS",--lockfiles lockfiles) $(ARGS)
 
-.PHONY: help audit lock test lint mutate
+.PHONY: help audit lock bisect nightly test lint mutate
 
 help:
-	@echo 'make audit|lock [CASE=name] [HARNESS=path] [ARGS="flags"]'
+	@echo 'make audit|lock|bisect|nightly [CASE=name] [HARNESS=path] [ARGS="flags"]'
 	@echo 'make test|lint|mutate'
 
-audit lock: $(VENV)/.installed
+audit lock bisect nightly: $(VENV)/.installed
 	@$(BIN)/auditor $@ $(TARGET)
 
 test: $(VENV)/.developing

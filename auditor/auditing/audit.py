@@ -29,6 +29,23 @@ class Audit:
         else:
             self.cells[name] = run_verbatim(self.job, name)
 
+    def run_deciding(self) -> None:
+        """`published`, `locked`, and the others where they decide the diagnosis."""
+        self.run_cell(Environment.PUBLISHED)
+        self.run_cell(Environment.LOCKED)
+        while needed := decide(self.record, self.cells)[1].needs:
+            self.run_cell(needed)
+
+    def run_watched(self) -> Environment:
+        """The cells that say which environment to watch, and that one."""
+        self.run_deciding()
+        verbatim = (self.cells.get(name) for name in (Environment.PUBLISHED, Environment.DATED))
+        if any(cell and cell.judgement.works for cell in verbatim):
+            return Environment.PUBLISHED
+        if Environment.COMPLETED not in self.cells:
+            self.run_cell(Environment.COMPLETED)
+        return Environment.COMPLETED
+
     def _locked(self) -> Locked:
         self.locked = self.locked or locked(self.job, relock=self.relock)
         return self.locked
@@ -57,11 +74,11 @@ class Audit:
 
 
 def audit(job: Job) -> tuple[CaseRun, CaseResult]:
-    """The environments that were asked for; or `published`, `locked`, and those that decide the diagnosis."""
     work, asked = Audit(job), job.services.options.environments
+    # `locked` before `completed`, which needs its recipe.
     order = (Environment.PUBLISHED, Environment.DATED, Environment.LOCKED, Environment.COMPLETED)
-    for name in sorted(set(asked or (Environment.PUBLISHED, Environment.LOCKED)), key=order.index):
+    for name in sorted(set(asked), key=order.index):
         work.run_cell(name)
-    while not asked and (needed := decide(work.record, work.cells)[1].needs):
-        work.run_cell(needed)
+    if not asked:
+        work.run_deciding()
     return work.result()

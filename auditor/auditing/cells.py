@@ -8,6 +8,7 @@ from auditor.auditing.phases import Phases
 from auditor.auditing.resolving import resolve
 from auditor.auditing.selections import harness_dropped
 from auditor.auditing.verdicts import Cell, judge_cell
+from auditor.index.view import View
 from auditor.model.case import Environment
 from auditor.model.findings import Finding, finding
 from auditor.model.lock import Pins, Recipe, Versions
@@ -35,7 +36,7 @@ def cutoff_of(job: Job, name: Environment) -> datetime | None:
 
 def run_verbatim(job: Job, name: Environment) -> Cell:
     """`published` or `dated`."""
-    with install_verbatim(job, name, cutoff_of(job, name)) as installed:
+    with install_verbatim(job, name, View(cutoff_of(job, name))) as installed:
         return finished(Phases(job, name, installed), name, cutoff_of(job, name))
 
 

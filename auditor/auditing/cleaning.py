@@ -11,6 +11,7 @@ from auditor.runtimes.interface import Limits
 from auditor.runtimes.local import LocalRuntime
 from auditor.store import pruning
 from auditor.store.files import cache_folder
+from auditor.store.history import History
 from auditor.store.runs import Run, run_folders
 
 _CACHES = ("downloads", "trees", "repositories", "tools", "failed-pulls", "interpreters")
@@ -47,6 +48,8 @@ def clean(*, everything: bool) -> Iterator[str]:
 def prune_runs(out: Path, keep: int) -> int:
     """Remove all but the latest runs. One that is still being written stays."""
     folders = run_folders(out)
+    if any(Run(folder).manifest.command == "nightly" for folder in folders):
+        History(out).catch_up()
     old = [run for run in map(Run, folders[: max(0, len(folders) - keep)]) if run.claim()]
     for run in old:
         run.release()

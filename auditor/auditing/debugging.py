@@ -16,6 +16,7 @@ from auditor.auditing.search import Search
 from auditor.auditing.selections import PhasePlan, plan_phase
 from auditor.auditing.services import Options, open_services
 from auditor.harnesses.interface import Entry
+from auditor.index.view import View
 from auditor.model.case import Environment, Phase
 from auditor.model.errors import RunError
 from auditor.model.lock import Pins, Recipe, Versions
@@ -61,7 +62,7 @@ def open_shell(
 
 def _install(job: Job, name: Environment, stack: ExitStack) -> tuple[Installed, Recipe | None]:
     if name in (Environment.PUBLISHED, Environment.DATED):
-        return stack.enter_context(install_verbatim(job, name, cutoff_of(job, name))), None
+        return stack.enter_context(install_verbatim(job, name, View(cutoff_of(job, name)))), None
     chosen = current_lock(job) or Search(job).run().best
     recipe, versions = chosen.recipe, chosen.versions
     pins: Pins | None = chosen.pins

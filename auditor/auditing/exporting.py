@@ -15,6 +15,7 @@ from auditor.auditing.phases import Phases
 from auditor.auditing.subject import examine
 from auditor.auditing.verdicts import Cell, verdict_of
 from auditor.harnesses import format_named
+from auditor.index.view import View
 from auditor.locking import portable
 from auditor.model.case import Environment, Phase, Side
 from auditor.model.findings import Finding, finding
@@ -39,7 +40,7 @@ def export(job: Job, lock: Lock, before: Cell, folder: Path) -> ExportRun:
         job, subject=examine(proposal.case, services.index, services.cache, services.options.as_of)
     )
     cutoff = cutoff_of(job, Environment.PUBLISHED)
-    with install_verbatim(amended, "export", cutoff, lock.pins.packages) as installed:
+    with install_verbatim(amended, "export", View(cutoff, pins=lock.pins.packages)) as installed:
         phases = Phases(amended, "export", installed)
         proof = finished(phases, Environment.PUBLISHED, cutoff)
         after = verdict_of(blank_record(amended), proof)

@@ -5,8 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
 
 from packaging.utils import canonicalize_name
 
@@ -16,9 +15,11 @@ from auditor.auditing.workshop import Workshop, open_workshop
 from auditor.guest import script
 from auditor.index.view import View
 from auditor.model.case import Side
+from auditor.model.errors import RunError
 from auditor.model.findings import Finding, finding
 from auditor.model.keys import key_of
 from auditor.model.lock import Pins, Recipe, Versions, project_install
+from auditor.model.pins import hashes
 from auditor.model.record import Image, Inventory, Step
 from auditor.model.text import some
 from auditor.runtimes.interface import Command, Snapshot
@@ -26,6 +27,9 @@ from auditor.runtimes.runtime import Kept
 
 # Or every phase, starting from a clean copy, would compile what it imports. Packages' own tests are not.
 _COMPILE = "{ python -m compileall -qq -j 0 -x '/site-packages/.+/tests/' .venv/lib 2>/dev/null || true; }"
+_VENV_SIZE = 25 << 20
+# A pinned package can be in a build environment too, at another version.
+_BUILD_TOOLS = ("setuptools", "wheel")
 # Runs its commands one by one, each as a name and a line of shell, until one fails.
 Commands = Callable[[Workshop], Sequence[tuple[str, str]]]
 
@@ -60,43 +64,49 @@ class _Plan:
 
 
 @contextmanager
-def install_verbatim(
-    job: Job, label: str, cutoff: datetime | None, pins: Mapping[str, str] | None = None
-) -> Iterator[Installed]:
-    """Never from the cache: what it installs is the question. `pins` are shown whatever the cutoff."""
-    case, base = job.case, job.base(job.case.python)
-    listing = "ls .venv/lib/python*/site-packages > .venv/bundled.txt"
-    shared = [("venv", f"{shlex.quote(base.python)} -m venv .venv && {listing}")]
-    shared += [(f"bootstrap-{number}", line) for number, line in enumerate(case.bootstrap, start=1)]
+def install_verbatim(job: Job, label: str, view: View) -> Iterator[Installed]:
+    """Never from the cache, but for the empty virtual environment: what it installs is the question."""
+    case = job.case
+    shared = [(f"bootstrap-{number}", line) for number, line in enumerate(case.bootstrap, start=1)]
     each = [(f"install-{number}", line) for number, line in enumerate(case.install, start=1)]
     with ExitStack() as cleanup:
-        yield _install(
-            job,
-            label,
-            _Plan(base, View(cutoff, pins=pins or {}), lambda _: shared, lambda _: each, system=True),
-            cleanup,
-        )
+        plan = _Plan(_new_venv(job, label), view, lambda _: shared, lambda _: each, system=True)
+        yield _install(job, label, plan, cleanup)
+
+
+def _new_venv(job: Job, label: str) -> Snapshot:
+    runtime, base = job.services.runtime, job.base(job.case.python)
+    key = key_of("venv", base, job.case.workdir, runtime.copies_at_once or job.case.id)
+    if kept := runtime.recall(key):
+        return kept.snapshots[Side.FIXED]
+    shell = (
+        f"{shlex.quote(base.python)} -m venv .venv && ls .venv/lib/python*/site-packages > .venv/bundled.txt"
+    )
+    with open_workshop(job, label, base) as workshop:
+        if (step := workshop.run("venv", shell, View())).exit_code:
+            raise RunError(
+                "The image cannot make a virtual environment.", f"See {job.run_folder / step.log}."
+            )
+        snapshot = workshop.sandbox.freeze(system=False)
+    runtime.keep(key, Kept({Side.FIXED: snapshot}, Inventory(), _VENV_SIZE))
+    return snapshot
+
+
+def view_of(job: Job, versions: Versions) -> View:
+    return View(versions.date or job.services.options.today, versions.dates, ceilings=versions.ceilings)
 
 
 @contextmanager
 def install_pins(job: Job, label: str, recipe: Recipe, versions: Versions, pins: Pins) -> Iterator[Installed]:
     """The view matters only to the build requirements of a dependency that has no wheel."""
     runtime, base = job.services.runtime, job.base(recipe.python)
-    key = key_of(
-        __version__,
-        base,
-        job.case.workdir,
-        [tree.folder for tree in job.subject.trees.values()],
-        (
-            recipe.preparation,
-            recipe.finishing,
-            recipe.build_flags,
-            recipe.indexes,
-            sorted(recipe.build_variables.items()),
-        ),
-        (sorted(pins.packages.items()), sorted(re.findall(r"sha256:\w+", pins.text)), pins.undated),
-    )
-    if kept := runtime.recall(key):
+    view = replace(view_of(job, versions), pins=pins.packages)
+    steps = (recipe.preparation, recipe.finishing, recipe.build_flags, sorted(recipe.build_variables.items()))
+    files = (sorted(pins.packages.items()), sorted(hashes(pins.text)), pins.undated, recipe.indexes)
+    trees = [tree.folder for tree in job.subject.trees.values()]
+    any_day = key_of(__version__, base, job.case.workdir, trees, steps, files)
+    that_day = key_of(any_day, view)
+    if not job.services.options.fresh and (kept := runtime.recall(any_day) or runtime.recall(that_day)):
         yield Installed(base.image, [], dict(kept.snapshots), kept.inventory, cached=True)
         return
 
@@ -126,14 +136,17 @@ def install_pins(job: Job, label: str, recipe: Recipe, versions: Versions, pins:
             *(("finish", line) for line in recipe.finishing),
         ]
 
-    view = View(versions.date or job.services.options.today, versions.dates, pins.packages)
     plan = _Plan(
         base, view, shared, each, bool(recipe.preparation or recipe.finishing), recipe.build_variables
     )
     with ExitStack() as cleanup:
         installed = _install(job, label, plan, cleanup, check_cutoff=False)
-        if installed.ready and runtime.keep(
-            key, Kept(installed.snapshots, installed.inventory, installed.size)
+        # What was built with today's tools may not build tomorrow.
+        key = any_day if not installed.inventory.unpinned else that_day if view.cutoff else None
+        if (
+            key
+            and installed.ready
+            and runtime.keep(key, Kept(installed.snapshots, installed.inventory, installed.size))
         ):
             cleanup.pop_all()
         yield installed
@@ -143,10 +156,14 @@ def _install(
     job: Job, label: str, plan: _Plan, cleanup: ExitStack, *, check_cutoff: bool = True
 ) -> Installed:
     installed, runtime = Installed(plan.base.image), job.services.runtime
+    fetched: set[str] = set()
 
     def run_all(workshop: Workshop, commands: Commands, suffix: str = "") -> bool:
         for name, line in commands(workshop):
             installed.steps.append(workshop.run(name + suffix, line, plan.view, variables=plan.variables))
+            fetched.update(workshop.served - plan.view.pins.keys())
+            fetched.update(_BUILD_TOOLS if workshop.served_source else ())
+            installed.inventory = replace(installed.inventory, unpinned=tuple(sorted(fetched)))
             if installed.steps[-1].exit_code:
                 return False
         return True
@@ -166,7 +183,8 @@ def _install(
                 installed.snapshots[side] = workshop.sandbox.freeze(system=plan.system)
             cleanup.callback(runtime.discard, installed.snapshots[side])
             installed.size += size
-            installed.inventory = inventory if side is Side.FIXED else installed.inventory
+            if side is Side.FIXED:
+                installed.inventory = replace(inventory, unpinned=installed.inventory.unpinned)
             if check_cutoff and plan.view.cutoff and not installed.findings:
                 installed.findings += _escapes(job, plan.view, inventory, bundled.decode(errors="replace"))
     finally:

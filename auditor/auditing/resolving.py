@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
-from auditor.auditing.installs import put_tree
+from auditor.auditing.installs import put_tree, view_of
 from auditor.auditing.job import Job
 from auditor.auditing.workshop import Workshop, open_workshop
 from auditor.guest import script
@@ -25,10 +25,6 @@ from auditor.store.documents import adapter
 # The tools are dated too, so that the same input gives the same bytes.
 _TOOLS = View(datetime(2026, 12, 24, tzinfo=UTC))
 _PACKAGING_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
-
-
-def view_of(job: Job, versions: Versions) -> View:
-    return View(versions.date or job.services.options.today, versions.dates)
 
 
 def project_metadata(job: Job, label: str, python: str) -> dict[Side, Metadata]:

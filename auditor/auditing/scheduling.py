@@ -20,7 +20,7 @@ from auditor.model.verdict import CaseError, CaseResult, Manifest
 from auditor.store.files import cache_folder
 from auditor.store.runs import Run, new_run_id, run_folders
 
-Work = Callable[[Job], tuple[CaseRun, CaseResult]]
+Work = Callable[[Job], tuple[CaseRun | CaseResult, CaseResult]]
 _MAY_DIFFER = ("out", "jobs")
 # After this many cases in a row have met trouble of ours, the rest would only meet it too.
 _MOST_ERRORS_IN_A_ROW = 5

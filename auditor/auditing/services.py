@@ -40,6 +40,8 @@ class Options:
     today: datetime | None = None
     resolver: str = "pip-compile"
     attempts: int = 16
+    # Install a lock even where its environment is cached, to see that it still can be.
+    fresh: bool = False
 
 
 @dataclass(frozen=True)

@@ -166,6 +166,8 @@ def judge_case(folder: Path, record: CaseRun, cells: Mapping[Environment, Cell] 
         lock=record.lock,
         attempts=record.attempts,
         export=_export_result(folder, record),
+        bisection=record.bisection,
+        night=record.night,
     )
 
 

@@ -4,7 +4,7 @@ import shlex
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
@@ -21,12 +21,16 @@ from auditor.store.files import write_whole
 INSTALL_LIMIT = 3600
 
 
-@dataclass(frozen=True)
+@dataclass
 class Workshop:
+    """`served` are the projects whose files the index gave it; `served_source` if any had to be built."""
+
     job: Job
     label: str
     sandbox: Sandbox
     port: int
+    served: set[str] = field(default_factory=set)
+    served_source: bool = False
 
     def scratch(self, name: str) -> str:
         """A path among the auditor's own files, quoted for a shell."""
@@ -62,6 +66,8 @@ class Workshop:
             )
             step = run_step(self.job, self.label, self.sandbox, action)
             grant.check()
+        self.served |= grant.served
+        self.served_source = self.served_source or grant.served_source
         return step
 
     def variables(self, token: str) -> dict[str, str]:

@@ -1,6 +1,8 @@
 """The commands that only read: cases, stored runs and logs."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +44,7 @@ def list_cases(cases: tuple[str, ...], harness: Path | None, as_json: bool, **_u
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["terminal", "json"]),
+    type=click.Choice(["terminal", "json", "markdown", "junit", "html", "tsv"]),
     default="terminal",
     show_default=True,
     help="What to write.",
@@ -55,21 +57,37 @@ def report(run: str | None, form: str, everything: bool, out: Path, as_json: boo
     RUN is a run's id or folder; none means the latest.
 
     \b
-    Example:
+    Examples:
       auditor report --all
+      auditor report --format html > report.html
     """
     from auditor.auditing.verdicts import judge_run
     from auditor.cli.console import standard_output
     from auditor.reports.as_json import to_json
+    from auditor.reports.html import html
+    from auditor.reports.junit import junit
+    from auditor.reports.markdown import markdown
     from auditor.reports.terminal import Screen
+    from auditor.reports.tsv import tsv
+    from auditor.store.history import History
     from auditor.store.runs import find_run
 
-    result = judge_run(find_run(out, run))
+    stored = find_run(out, run)
+    result = judge_run(stored)
     if as_json or form == "json":
         click.echo(to_json(result), nl=False)
-    else:
+    elif form == "terminal":
         Screen(standard_output(), result, everything=everything).show()
-    return result.exit_code
+    else:
+        curve = History(stored.folder.parent.parent).curve(replay=bool(result.run.today))
+        writers: dict[str, Callable[..., str]] = {
+            "markdown": markdown,
+            "junit": junit,
+            "tsv": tsv,
+            "html": partial(html, shares=curve),
+        }
+        click.echo(writers[form](result).encode(), nl=False)
+    return 0
 
 
 @click.command()

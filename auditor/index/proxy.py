@@ -4,10 +4,12 @@ import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import unquote
+
+from packaging.utils import canonicalize_name
 
 from auditor.index import pages
 from auditor.index.client import Index
@@ -22,6 +24,8 @@ class Grant:
     token: str
     view: View
     trouble: AuditorError | None = None
+    served: set[str] = field(default_factory=set)
+    served_source: bool = False
 
     def check(self) -> None:
         """Raise what went wrong on our side, so that an installer's failure is not taken for the case's."""
@@ -96,6 +100,8 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(200, pages.releases_json(files, base), "application/json")
             case ["files", _, name] if file := next((f for f in files if f.name == name), None):
                 path = index.download(file)
+                grant.served.add(canonicalize_name(route[1]))
+                grant.served_source = grant.served_source or file.is_sdist
                 with path.open("rb") as content:
                     self._headers(200, path.stat().st_size, "application/octet-stream")
                     if self.command == "GET":

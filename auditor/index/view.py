@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from auditor.index.client import File, Index
@@ -14,24 +15,30 @@ class View:
     """Shows files uploaded before `cutoff`; None shows everything.
 
     `dates` gives single packages another cutoff, and `pins` shows one version whatever its date.
+    `ceilings` hides a package from one version up.
     """
 
     cutoff: datetime | None = None
     dates: Mapping[str, datetime] = field(default_factory=dict)
     pins: Mapping[str, str] = field(default_factory=dict)
+    ceilings: Mapping[str, str] = field(default_factory=dict)
 
     def files(self, index: Index, project: str) -> list[File]:
         project = canonicalize_name(project)
         cutoff, pin = self.dates.get(project, self.cutoff), self.pins.get(project)
-        if cutoff is None:
-            return list(index.files(project))
-        if not pin:
+        if cutoff and not pin:
             index.require_upload_times(project)
-        return [
-            file
-            for file in index.files(project)
-            if (file.uploaded and file.uploaded < cutoff) or (pin and file.is_version(pin))
-        ]
+        allowed = SpecifierSet(
+            f"<{self.ceilings[project]}" if project in self.ceilings else "", prereleases=True
+        )
+
+        def shown(file: File) -> bool:
+            in_time = not cutoff or bool(file.uploaded and file.uploaded < cutoff)
+            return (in_time and (not allowed or file.version in allowed)) or bool(
+                pin and file.is_version(pin)
+            )
+
+        return list(filter(shown, index.files(project)))
 
     def escapes(self, index: Index, installed: Mapping[str, str]) -> list[str]:
         """The installed packages that this view could not have given."""

@@ -53,6 +53,8 @@ class Versions:
     held_back: tuple[str, ...] = ()
     preferred: Mapping[str, str] = field(default_factory=dict)
     preferred_origin: str | None = None
+    # For each package, the first version that may not be used.
+    ceilings: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from auditor.model.case import Curation, Environment, Phase
 from auditor.model.cause import Cause
+from auditor.model.decay import Bisection, Night
 from auditor.model.findings import Finding
 from auditor.model.lock import Exclusion
 from auditor.model.outcomes import Outcomes
@@ -77,6 +78,8 @@ class Inventory:
     modules: Mapping[str, str] = field(default_factory=dict)
     # Installed from a repository or an address, not from an index.
     direct: tuple[str, ...] = ()
+    # Fetched from the index without being pinned: all that a verbatim install took, or else build tools.
+    unpinned: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -168,3 +171,5 @@ class CaseRun:
     attempts: tuple[Attempt, ...] = ()
     lock: LockNote | None = None
     export: ExportRun | None = None
+    bisection: Bisection | None = None
+    night: Night | None = None

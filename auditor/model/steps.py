@@ -28,7 +28,12 @@ class Steps:
 def parts_of(command: str) -> list[str]:
     """A chain is split only if it mixes installing with other work, and no part changes the shell's state."""
     parts = [part.strip() for part in re.split(r"&&|;", command) if part.strip()]
-    stateful = any(re.match(r"(cd|source|\.|if|for|while|set) ", part) or not _words(part) or (part.startswith("export ") and not _exports(part)) for part in parts)
+    stateful = any(
+        re.match(r"(cd|source|\.|if|for|while|set) ", part)
+        or not _words(part)
+        or (part.startswith("export ") and not _exports(part))
+        for part in parts
+    )
     return parts if (is_install(command) or any(map(_exports, parts))) and not stateful else [command]
 
 

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from auditor.model.case import DateSource, Environment
 from auditor.model.cause import Cause
+from auditor.model.decay import Bisection, Night
 from auditor.model.findings import Finding
 from auditor.model.lock import Exclusion
 from auditor.model.record import Attempt, Image, LockNote, Step
@@ -119,6 +120,8 @@ class CaseResult:
     lock: LockNote | None = None
     attempts: tuple[Attempt, ...] = ()
     export: ExportResult | None = None
+    bisection: Bisection | None = None
+    night: Night | None = None
 
     @property
     def works(self) -> bool:
@@ -163,6 +166,8 @@ class RunResult:
     def exit_code(self) -> int:
         if self.errors:
             return max(error.exit_code for error in self.errors)
+        if self.run.command == "nightly":
+            return int(any(case.night and case.night.newly_broken for case in self.cases))
         if any(case.export and not case.export.files for case in self.cases):
             return 3
         return 0 if all(case.works for case in self.cases) else 1

@@ -9,11 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from auditor.model.case import Environment
-from auditor.model.cause import Cause, CauseKind
+from auditor.model.cause import Cause, CauseKind, Evidence
 from auditor.model.findings import Finding
 from auditor.model.text import count
 from auditor.model.times import stamp
 from auditor.model.verdict import CaseResult, FlipKind, Oracle, RunResult, Verdict
+from auditor.reports import decay_text
 from auditor.reports import text as words
 
 _STYLES = {Oracle.USABLE: "green", Oracle.WEAK: "yellow", Oracle.UNUSABLE: "red"}
@@ -32,8 +33,10 @@ class Screen:
 
     def show(self) -> None:
         cases = self.run.cases
-        if self.everything or len(cases) <= _MOST_DETAILED:
-            for case in cases:
+        if night := decay_text.night_headline(self.run):
+            self._line(0, plain(f"{night}\n", "bold"))
+        for case in words.urgent_first(cases):
+            if self.everything or len(cases) <= _MOST_DETAILED or (case.night and case.night.newly_broken):
                 self._case(case)
         if len(cases) > 1:
             self._summary()
@@ -91,6 +94,7 @@ class Screen:
             self._field(
                 "Drift", f"locked -> {case.watched}: " + ", ".join(moved[:6] if more else moved) + more
             )
+        self._decay(case)
         for item in words.shared_findings(case):
             self._field("Note", self._finding(item))
         for command, reason in words.next_commands(self.run, case):
@@ -106,7 +110,7 @@ class Screen:
         summary = words.cause_words(verdict.cause) if failed else words.flip_words(verdict)
         head = (plain(f"{name:<11}", "bold"), plain(f"{verdict.status:<14}{verdict.oracle:<10}", style))
         self._line(2, *head, plain(summary))
-        self._evidence(verdict.cause, shown)
+        self._evidence(case, verdict.cause.evidence, shown)
         self._list([f"also {words.cause_words(cause)}" for cause in verdict.causes[1:]])
         flips = sorted(verdict.flips, key=lambda flip: flip.kind is FlipKind.NEW_API)
         lines = [f"flips  {flip.test} ({flip.kind})" for flip in flips if not failed]
@@ -125,13 +129,15 @@ class Screen:
         for item in words.own_findings(case, verdict):
             self._line(13, plain(self._finding(item)))
 
-    def _evidence(self, cause: Cause, shown: set[str]) -> None:
-        if evidence := cause.evidence:
+    def _evidence(self, case: CaseResult, evidence: Evidence | None, shown: set[str]) -> None:
+        if evidence:
             if evidence.text not in shown:
                 self._line(13, plain(_shorten(evidence.text, 300)))
             shown.add(evidence.text)
             self._line(
-                13, plain(f"{Path(self.run.folder) / evidence.log}:{evidence.line}", "dim"), wrap=False
+                13,
+                plain(f"{decay_text.logs_folder(self.run, case) / evidence.log}:{evidence.line}", "dim"),
+                wrap=False,
             )
 
     def _lock(self, case: CaseResult) -> None:
@@ -162,6 +168,19 @@ class Screen:
                 "New lock" if lock.new else "Lock", f"{_near(lock.path)} ({', '.join(about)})", wrap=False
             )
 
+    def _decay(self, case: CaseResult) -> None:
+        if case.night:
+            self._field("Night", f"{case.night.watched}: {decay_text.night_words(case.night)}")
+        if not (bisection := case.bisection):
+            return
+        for found in bisection.breaks:
+            self._field("Break", decay_text.break_words(found))
+            self._evidence(case, found.evidence, set())
+        effort = f" ({count(bisection.probes, 'probe')} over {count(bisection.moments, 'release')})"
+        self._field("Bisection", bisection.explanation + (effort if bisection.probes else ""))
+        for constraint in decay_text.constraints(case):
+            self._field("Add", constraint, "bold")
+
     def _export(self, case: CaseResult) -> None:
         if not (export := case.export):
             return
@@ -170,7 +189,7 @@ class Screen:
         self._field("Export", f"{outcome}: {proof.status}, {proof.oracle}, {words.flip_words(proof)}")
         for path in export.files:
             self._line(13, plain(_near(path)), wrap=False)
-        self._evidence(proof.cause, set())
+        self._evidence(case, proof.cause.evidence, set())
         for item in export.findings:
             self._line(13, plain(self._finding(item)))
 
@@ -182,22 +201,19 @@ class Screen:
     def _summary(self) -> None:
         cases = self.run.cases
         names = [name for name in Environment if any(name in case.environments for case in cases)]
-        table = Table("case", "project", *names, "diagnosis", "cause", box=None, pad_edge=False)
+        nights = ["night"] if any(case.night for case in cases) else []
+        table = Table("case", "project", *names, "diagnosis", "cause", *nights, box=None, pad_edge=False)
         for case in cases:
             cells: list[RenderableType] = []
             for verdict in map(case.environments.get, names):
-                excluded = f" ({len(verdict.excluded)} excl.)" if verdict and verdict.excluded else ""
-                cells.append(
-                    plain(f"{verdict.status}, {verdict.oracle}{excluded}", _STYLES[verdict.oracle])
-                    if verdict
-                    else ""
-                )
+                cells.append(plain(words.cell_words(verdict), _STYLES[verdict.oracle] if verdict else ""))
             causes = [
                 found.cause for found in case.environments.values() if found.cause.cause is not CauseKind.NONE
             ]
             cause = words.cause_words(causes[0 if case.works else -1]) if causes else ""
+            night = [plain(decay_text.night_words(case.night))] if case.night else []
             table.add_row(
-                plain(case.id), plain(case.project), *cells, plain(case.diagnosis or ""), plain(cause)
+                plain(case.id), plain(case.project), *cells, plain(case.diagnosis or ""), plain(cause), *night
             )
         self.console.print(table)
         self.console.line()

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from auditor.model.case import DateSource, Environment
 from auditor.model.cause import Cause
@@ -12,6 +12,7 @@ from auditor.model.verdict import CaseResult, Diagnosis, FlipKind, RunResult, Ve
 
 # Control characters, those that reorder text, and what no encoding can hold.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_DECAYED = (Diagnosis.DECAYED, Diagnosis.MISCONFIGURED_AND_DECAYED)
 DATE_SOURCES = {
     DateSource.AS_OF: "given with --as-of",
     DateSource.CURATED_AT: "stated by the case",
@@ -34,6 +35,18 @@ def flip_words(verdict: Verdict) -> str:
     kinds = [flip.kind for flip in verdict.flips]
     each = ", ".join(f"{kinds.count(kind)} {kind}" for kind in FlipKind if kind in kinds)
     return f"{count(len(kinds), 'flip')} ({each})" if len(set(kinds)) > 1 else count(len(kinds), "flip")
+
+
+def cell_words(verdict: Verdict | None) -> str:
+    if not verdict:
+        return ""
+    return f"{verdict.status}, {verdict.oracle}" + (
+        f" ({len(verdict.excluded)} excluded)" if verdict.excluded else ""
+    )
+
+
+def urgent_first(cases: Iterable[CaseResult]) -> list[CaseResult]:
+    return sorted(cases, key=lambda case: not (case.night and case.night.newly_broken))
 
 
 def shared_findings(case: CaseResult) -> list[Finding]:
@@ -67,4 +80,6 @@ def next_commands(run: RunResult, case: CaseResult) -> Iterator[tuple[str, str]]
     elif not locked.works:
         yield f"auditor shell {target}", "look around in the closest environment"
     elif run.run.command != "lock":
+        if case.watched and not case.bisection and case.diagnosis in _DECAYED:
+            yield f"auditor bisect {target}", "find the release to blame"
         yield f"auditor lock {target} --export upstream", "write the lock as a change to merge"

@@ -47,6 +47,8 @@ class Runtime(ABC):
 
     name: str
     platform: str
+    # Whether several copies of one snapshot can run side by side.
+    copies_at_once = True
 
     def __init__(self, cache: Path, limits: Limits) -> None:
         self.cache = cache

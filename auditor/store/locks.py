@@ -48,7 +48,12 @@ class Locks:
                 **adapter(Lock).dump_python(lock, mode="json"),
             }
             # requirements.txt is the one place for the pins.
-            del document["pins"]["text"], document["pins"]["packages"], document["versions"]["preferred"]
+            del (
+                document["pins"]["text"],
+                document["pins"]["packages"],
+                document["versions"]["preferred"],
+                document["versions"]["ceilings"],
+            )
             with new_folder(place) as partial:
                 write_whole(partial / "requirements.txt", lock.pins.text.encode())
                 write_whole(

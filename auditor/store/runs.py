@@ -12,12 +12,15 @@ from filelock import FileLock, Timeout
 from auditor.model.errors import InputError
 from auditor.model.record import CaseRun
 from auditor.model.times import now
-from auditor.model.verdict import CaseError, Manifest
+from auditor.model.verdict import CaseError, CaseResult, Manifest
 from auditor.store.documents import adapter, checked, read_bytes, require_format
 from auditor.store.files import write_whole
 
 FORMAT = 1
 T = TypeVar("T")
+# A result is stored only where a night carries it forward from a run that may be pruned.
+Stored = CaseRun | CaseResult | CaseError
+_PLACES: dict[type[Stored], str] = {CaseRun: "records", CaseResult: "carried", CaseError: "errors"}
 
 
 def new_run_id() -> str:
@@ -66,25 +69,20 @@ class Run:
         folder.mkdir(parents=True)
         return folder
 
-    def save(self, record: CaseRun | CaseError) -> None:
-        error = self.folder / "errors" / f"{record.id}.json"
-        if isinstance(record, CaseError):
-            _save(error, record)
-        else:
-            _save(self._record(record.id), record)
-            error.unlink(missing_ok=True)
+    def save(self, record: Stored) -> None:
+        _save(self._path(type(record), record.id), record)
+        if not isinstance(record, CaseError):
+            self._path(CaseError, record.id).unlink(missing_ok=True)
 
     def is_done(self, case: str) -> bool:
-        return self._record(case).exists()
+        return self._path(CaseRun, case).exists() or self._path(CaseResult, case).exists()
 
-    def load(self, case: str) -> CaseRun | CaseError | None:
-        error = self.folder / "errors" / f"{case}.json"
-        if self.is_done(case):
-            return _load(self._record(case), CaseRun)
-        return _load(error, CaseError) if error.exists() else None
+    def load(self, case: str) -> Stored | None:
+        kind = next((kind for kind in _PLACES if self._path(kind, case).exists()), None)
+        return _load(self._path(kind, case), kind) if kind else None
 
-    def _record(self, case: str) -> Path:
-        return self.folder / "records" / f"{case}.json"
+    def _path(self, kind: type[Stored], case: str) -> Path:
+        return self.folder / _PLACES[kind] / f"{case}.json"
 
 
 def run_folders(out: Path) -> list[Path]:

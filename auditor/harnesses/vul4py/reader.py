@@ -19,6 +19,8 @@ from auditor.store.corpus import Row, read_corpus
 from auditor.store.documents import read_json
 
 AS_MODULE = "python -m "
+# As deep as the harness has it, and alike on both sides, because test ids can hold the path.
+_WORKDIR = "workspaces/case/project"
 _LEFTOVERS = (".venv", "backported_support", "backported_tests")
 _BOOTSTRAP = ("python -m pip install -U pip setuptools wheel", "python -m pip install -U pytest")
 
@@ -67,7 +69,6 @@ def _load(root: Path | None, apply_overrides: bool, name: str, where: Path | Row
                 f"{META_OVERRIDES}/{name}.json changes {fields}, but was never applied to this workspace."
             )
             findings.append(finding("overrides_not_applied", message))
-    workdir = f"workspaces/{name}/project"
     dockerfile = (
         root / "Dockerfile" if root and (root / "Dockerfile").is_file() else shipped("images") / "Dockerfile"
     )
@@ -87,8 +88,8 @@ def _load(root: Path | None, apply_overrides: bool, name: str, where: Path | Row
         suite=suite_of(meta, trimmed),
         overrides=_test_overrides(root / TEST_OVERRIDES / name, root) if root else (),
         curation=Curation(meta.curated_at, DateSource.CURATED_AT) if meta.curated_at else _added(root, name),
-        workdir=workdir,
-        support=support_files(root, workdir, meta.install_cmds) if root else {},
+        workdir=_WORKDIR,
+        support=support_files(root, _WORKDIR, meta.install_cmds) if root else {},
         junit_option="--junitxml",
         findings=tuple(findings),
         origin=path,

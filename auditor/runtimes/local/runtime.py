@@ -25,6 +25,7 @@ class LocalRuntime(Runtime):
             raise InputError(f"The local runtime runs {self.platform} only.", "Use --runtime docker.")
         super().__init__(folder, limits)
         self.isolation = detect()
+        self.copies_at_once = bool(self.isolation.bubblewrap)
         self._home = folder / "local" / "roots"
         self._home.mkdir(parents=True, exist_ok=True)
         self._find = cache(partial(find_python, cache=folder, progress=progress))

@@ -1,0 +1,60 @@
+"""The commands that follow a case through time."""
+
+import json
+from typing import Any
+
+import click
+
+from auditor.cli import flags
+
+
+@click.command()
+@click.argument("case")
+@flags.together(flags.running, flags.today)
+def bisect(case: str, as_json: bool, **options: Any) -> int:
+    """Find the releases that broke a case, and the constraints that mend it.
+
+    \b
+    Example:
+      auditor bisect starlette
+    """
+    from auditor.cli import running
+    from auditor.decay.bisecting import bisect_case
+    from auditor.reports.as_json import document
+
+    chosen = running.options_from(options)
+    result = running.execute("bisect", chosen, [running.the_one(chosen, case).id], bisect_case, resume=False)
+    if not as_json:
+        return running.show(result, as_json=False)
+    whole = document(result)
+    breaks = [found for each in whole["cases"] for found in each["bisection"]["breaks"]]
+    click.echo(json.dumps({"schema": result.schema, "breaks": breaks, **whole}, indent=2))
+    return result.exit_code
+
+
+@click.command()
+@flags.cases
+@click.option(
+    "--expect-history",
+    is_flag=True,
+    help="Fail, rather than start a new baseline, if there is no earlier night.",
+)
+@flags.together(flags.running, flags.today, flags.resume)
+def nightly(cases: tuple[str, ...], expect_history: bool, as_json: bool, resume: bool, **options: Any) -> int:
+    """Audit, compare with the last night, and bisect what newly broke. Exits 1 only for that.
+
+    \b
+    Examples:
+      auditor nightly --harness ~/vul4py --jobs 4
+      auditor nightly h2 --today 2026-12-20
+    """
+    from auditor.cli import running
+    from auditor.decay.nightly import one_night, watch
+
+    chosen = running.options_from(options | {"fresh": True})
+    with one_night(chosen, expect_history=expect_history, tell=lambda text: click.echo(text, err=True)):
+        result = running.execute("nightly", chosen, cases, watch, resume=resume)
+    return running.show(result, as_json=as_json)
+
+
+COMMANDS = (bisect, nightly)

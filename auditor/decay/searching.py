@@ -1,0 +1,29 @@
+"""Searches that ask as few questions as they can."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def first_bad(items: Sequence[T], is_bad: Callable[[T], bool]) -> int:
+    """The place of the first bad item. The last one is known to be bad, and is not asked about."""
+    return bisect_left(items, True, hi=len(items) - 1, key=is_bad)
+
+
+def smallest(suspects: Sequence[T], fails: Callable[[list[T]], bool]) -> list[T]:
+    """A set that fails, and does not without any one of its members. The likeliest suspects go first.
+
+    All the suspects together are known to fail. Each member costs one binary search.
+    """
+    needed: list[T] = []
+    while suspects and not fails(needed):
+        # The likeliest suspect alone is the answer so often that it is worth a question of its own.
+        if fails([*needed, suspects[0]]):
+            return [*needed, suspects[0]]
+        prefixes = [suspects[:length] for length in range(1, len(suspects) + 1)]
+        place = first_bad(prefixes, lambda prefix: fails([*needed, *prefix]))
+        needed.append(suspects[place])
+        suspects = suspects[:place]
+    return needed

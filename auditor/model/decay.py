@@ -1,0 +1,107 @@
+"""When a case broke, which release did it, and how one night differs from the one before."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from auditor.model.case import Environment
+from auditor.model.cause import Evidence
+
+
+@dataclass(frozen=True)
+class Culprit:
+    """`last_good` is the last version without this failure, and None if there is no earlier version."""
+
+    package: str
+    last_good: str | None
+    first_bad: str
+    released: datetime | None
+
+    @property
+    def ceiling(self) -> str:
+        return f"{self.package}<{self.first_bad}"
+
+
+@dataclass(frozen=True)
+class Break(Culprit):
+    """`together_with` are the other releases that the failure needs.
+
+    `confirmed` if the lock plus these releases fails in this way, and the unpinned environment with
+    `constraint` does not.
+    """
+
+    constraint: str = ""
+    failure: str = ""
+    evidence: Evidence | None = None
+    together_with: tuple[Culprit, ...] = ()
+    confirmed: bool = False
+    caveats: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Bisection:
+    """`breaks` is oldest first. `mended` if the watched environment works with all their constraints.
+
+    `moments` counts the releases that were searched, and `probes` the environments that were run.
+    """
+
+    watched: Environment
+    explanation: str
+    breaks: tuple[Break, ...] = ()
+    mended: bool = False
+    moments: int = 0
+    probes: int = 0
+
+
+class Transition(StrEnum):
+    BASELINE = "baseline"
+    NEWLY_BROKEN = "newly_broken"
+    CHANGED_CAUSE = "changed_cause"
+    STILL_BROKEN = "still_broken"
+    RECOVERED = "recovered"
+    STILL_WORKING = "still_working"
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One environment on one night. `failure` says how it fails, and is empty if it works."""
+
+    works: bool
+    failure: str = ""
+
+
+@dataclass(frozen=True)
+class Night:
+    """`date` is the run's own, or the one that a replay shows. `lock` is None where the case has none.
+
+    `inputs` is a key of all that the result depends on but the index, and `index` one for each package.
+    """
+
+    date: datetime
+    replay: bool
+    platform: str
+    watched: Environment
+    standing: Standing
+    transition: Transition
+    lock: Standing | None
+    lock_transition: Transition | None
+    last_real_run: str
+    last_real_date: datetime
+    carried: bool = False
+    inputs: str = ""
+    index: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def newly_broken(self) -> bool:
+        return Transition.NEWLY_BROKEN in (self.transition, self.lock_transition)
+
+
+@dataclass(frozen=True)
+class Share:
+    """One point of a decay curve: how many cases worked that day, watched and locked."""
+
+    day: str
+    cases: int
+    watched: int
+    locked: int

@@ -1,0 +1,81 @@
+"""A run as one HTML file that needs nothing else."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from importlib.resources import files
+from itertools import islice
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from auditor.judging.causes import read_lines
+from auditor.judging.causes.lines import Line, numbered
+from auditor.model.case import Environment
+from auditor.model.cause import Evidence
+from auditor.model.decay import Share
+from auditor.model.times import stamp
+from auditor.model.verdict import RunResult
+from auditor.reports import decay_text
+from auditor.reports import text as words
+from auditor.store.logs import chunks_of
+
+_LINES_BEFORE, _LINES_AFTER = 6, 2
+_LEFT, _WIDTH, _TOP, _HEIGHT = 44, 700, 10, 140
+
+
+@dataclass(frozen=True)
+class Curve:
+    shares: Sequence[Share]
+
+    def points(self, field: str) -> list[tuple[float, float]]:
+        days = [date.fromisoformat(share.day).toordinal() for share in self.shares]
+        span = days[-1] - days[0]
+        return [
+            (
+                round(_LEFT + _WIDTH * ((day - days[0]) / span if span else 0.5), 1),
+                round(_TOP + _HEIGHT * (1 - getattr(share, field) / share.cases), 1),
+            )
+            for day, share in zip(days, self.shares, strict=True)
+        ]
+
+
+def html(run: RunResult, shares: Sequence[Share] = ()) -> str:
+    assets = files(__name__)
+    script = assets.joinpath("page.js").read_text(encoding="utf-8")
+    environment = jinja2.Environment(
+        autoescape=True,
+        finalize=_inert,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    return environment.from_string(assets.joinpath("page.html").read_text(encoding="utf-8")).render(
+        run=run,
+        cases=words.urgent_first(run.cases),
+        names=[name for name in Environment if any(name in case.environments for case in run.cases)],
+        curve=Curve(shares),
+        words=words,
+        decay=decay_text,
+        stamp=stamp,
+        context=_context,
+        style=Markup(assets.joinpath("page.css").read_text(encoding="utf-8")),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _inert(value: object) -> object:
+    return words.inert(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _context(folder: Path, evidence: Evidence) -> list[Line]:
+    """The decisive line among its neighbours; alone, if the log has been pruned."""
+    path = folder / evidence.log
+    if path.suffix != ".log" or not path.is_file():
+        return [Line(evidence.line, evidence.time, evidence.text)]
+    lines = numbered(read_lines(chunks_of(path)))
+    return list(islice(lines, max(0, evidence.line - 1 - _LINES_BEFORE), evidence.line + _LINES_AFTER))

@@ -1,0 +1,81 @@
+"""A run as Markdown, for a job summary or an issue."""
+
+from collections.abc import Iterator
+
+from auditor.model.case import Environment
+from auditor.model.cause import CauseKind
+from auditor.model.text import count
+from auditor.model.verdict import CaseResult, Diagnosis, RunResult
+from auditor.reports import decay_text
+from auditor.reports import text as words
+from auditor.reports.markup import block, code, escaped, table
+
+
+def markdown(run: RunResult) -> str:
+    return "\n\n".join(_run(run)) + "\n"
+
+
+def _run(run: RunResult) -> Iterator[str]:
+    yield f"# auditor {escaped(run.run.command)}, run {escaped(run.run_id)}"
+    if night := decay_text.night_headline(run):
+        yield f"**{escaped(night)}**"
+    counts = ", ".join(
+        f"{number} {name}" for name, number in decay_text.headline(run.cases).items() if number
+    )
+    working = sum(case.works for case in run.cases)
+    yield f"{working} of {count(len(run.cases), 'case')} work in some environment: {counts or 'none ran'}."
+    if run.errors:
+        yield "\n".join(
+            f"- **No verdict** on {code(error.id)}: {escaped(error.message)}" for error in run.errors
+        )
+    cases = words.urgent_first(run.cases)
+    names = [name for name in Environment if any(name in case.environments for case in cases)]
+    nights = ["Night"] if night else []
+    rows = [
+        [
+            code(case.id),
+            escaped(case.project),
+            *(escaped(words.cell_words(case.environments.get(name))) for name in names),
+            escaped(case.diagnosis or ""),
+            *(escaped(decay_text.night_words(case.night)) if case.night else "" for _ in nights),
+        ]
+        for case in cases
+    ]
+    yield table(["Case", "Project", *names, "Diagnosis", *nights], rows)
+    for case in cases:
+        if case.diagnosis is not Diagnosis.HEALTHY or any(
+            found.excluded or found.findings for found in case.environments.values()
+        ):
+            yield from _case(run, case)
+
+
+def _case(run: RunResult, case: CaseResult) -> Iterator[str]:
+    yield f"## {escaped(case.id)} ({escaped(case.project)})"
+    yield escaped(case.explanation)
+    if case.bisection:
+        yield "\n".join(
+            f"- {escaped(decay_text.break_words(found))}" for found in case.bisection.breaks
+        ) or escaped(case.bisection.explanation)
+        if fixes := decay_text.constraints(case):
+            yield "Add:"
+            yield block(fixes)
+    lines = []
+    for name, verdict in case.environments.items():
+        failed = verdict.cause.cause is not CauseKind.NONE
+        lines.append(
+            f"- **{name}**: {escaped(words.cause_words(verdict.cause) if failed else words.flip_words(verdict))}"
+        )
+        if evidence := verdict.cause.evidence:
+            lines.append(f"  - {code(evidence.text[:300])} at {code(f'{evidence.log}:{evidence.line}')}")
+        lines += [
+            f"  - excludes {code(item.test)}: {item.cause}, {code(item.reason)}" for item in verdict.excluded
+        ]
+        lines += [f"  - {escaped(item.message)}" for item in words.own_findings(case, verdict)]
+    if case.drift:
+        lines.append(
+            "- Drift: "
+            + escaped(", ".join(f"{item.package} {item.locked} to {item.unpinned}" for item in case.drift))
+        )
+    lines += [f"- {escaped(item.message)}" for item in words.shared_findings(case)]
+    lines += [f"- To {reason}: {code(command)}" for command, reason in words.next_commands(run, case)]
+    yield "\n".join(lines)

@@ -1,0 +1,104 @@
+import csv
+import io
+import json
+import shutil
+from datetime import date, timedelta
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+from playwright.sync_api import sync_playwright
+from rich.console import Console
+
+from auditor.model.decay import Share
+from auditor.reports.as_json import to_json
+from auditor.reports.html import html
+from auditor.reports.junit import junit
+from auditor.reports.markdown import markdown
+from auditor.reports.terminal import Screen
+from auditor.reports.tsv import tsv
+from tests.support import results
+
+VISIBLE = "=1+1 </template><img src=x onerror=alert(1)> [red]x[/red] [a](b) **c** `d` | ]]>"
+HOSTILE = f"{VISIBLE}\x1b[2J\x00\t\n# e"
+pytestmark = pytest.mark.xdist_group("browser")
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "a.log").write_text(f"the line before\n{HOSTILE}\n")
+    return results.run(tmp_path, [results.case("one", HOSTILE)], HOSTILE)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program)
+
+
+def opened(browser, text):
+    page = browser.new_page(offline=True)
+    page.set_content(text, timeout=0)
+    return page
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_text_stays_text_in_a_terminal(run, terminal):
+    console = Console(file=io.StringIO(), force_terminal=terminal, width=400)
+    Screen(console, run, everything=True).show()
+    assert rf"{VISIBLE}\x1b[2J\x00" in console.file.getvalue()
+    assert "\x1b[2J" not in console.file.getvalue()
+
+
+def test_text_stays_text_in_markdown(run):
+    tokens = MarkdownIt().enable("table").parse(markdown(run))
+    inline = [child for token in tokens for child in token.children or ()]
+    assert not {token.type for token in (*tokens, *inline)} & {
+        "html_block",
+        "html_inline",
+        "link_open",
+        "image",
+    }
+    assert [token.tag for token in tokens if token.type == "heading_open"] == ["h1", "h2"]
+    assert sum(VISIBLE in token.content for token in inline) >= 8
+    assert "\x1b" not in markdown(run)
+
+
+def test_text_stays_text_in_junit_json_and_tsv(run):
+    root = ElementTree.fromstring(junit(run))
+    assert (root.get("tests"), root.get("failures"), root.get("errors")) == ("3", "1", "1")
+    assert VISIBLE in root.find(".//failure").text
+    assert json.loads(to_json(run))["cases"][0]["project"] == HOSTILE
+    (row,) = csv.DictReader(io.StringIO(tsv(run)), delimiter="\t")
+    assert (row["cve_id"], row["status"], row["func_vuln_rc"]) == ("one", "UNEXPECTED", "-1")
+    assert row["fv_pfes"].startswith(f"'{VISIBLE}")
+
+
+def test_text_stays_text_in_a_browser_and_evidence_has_its_context(browser, run):
+    page = opened(browser, html(run))
+    page.get_by_role("button", name="one").press("Enter")
+    assert page.locator("img, a").count() == 0
+    assert page.locator("mark").inner_text().startswith(f"> {VISIBLE}")
+    assert "the line before" in page.locator("pre").first.inner_text()
+    assert page.locator("p.copy code").first.inner_text() == "lib<2"
+
+
+def test_two_thousand_cases_and_a_year_can_be_filtered_and_sorted_by_keyboard(browser, tmp_path):
+    cases = [
+        results.case(f"case-{number}", f"project{number % 7}", broken=number % 100 == 0)
+        for number in range(2000)
+    ]
+    year = [Share(str(date(2025, 1, 1) + timedelta(day)), 2000, 2000 - day, 2000) for day in range(365)]
+    page = opened(browser, html(results.run(tmp_path, cases), year))
+    assert len(page.locator("polyline.watched").get_attribute("points").split()) == 365
+    page.keyboard.press("Tab")
+    page.keyboard.type("project3")
+    assert page.locator("#shown").inner_text() == "286 of 2000 shown"
+    page.keyboard.press("Tab")
+    page.keyboard.type("decayed")
+    for key in ("Tab", "Enter", "Enter"):
+        page.keyboard.press(key)
+    assert page.locator("tbody:not([hidden]) th").all_inner_texts() == ["case-1900", "case-1200", "case-500"]
