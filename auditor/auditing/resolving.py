@@ -16,6 +16,7 @@ from auditor.locking.declared import static_metadata
 from auditor.locking.lockfile import as_pins
 from auditor.locking.recipes import requirements_input
 from auditor.model.case import Side
+from auditor.model.errors import RunError
 from auditor.model.lock import Pins, Recipe, Versions
 from auditor.model.project import Metadata
 from auditor.model.record import Step
@@ -24,6 +25,7 @@ from auditor.store.documents import adapter
 
 # The tools are dated too, so that the same input gives the same bytes.
 _TOOLS = View(datetime(2026, 12, 24, tzinfo=UTC))
+_CANNOT_START = (126, 127)
 _PACKAGING_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
@@ -100,6 +102,9 @@ def resolve(
             resolver, shell, view_of(job, versions), in_tree=False, variables=recipe.build_variables
         )
         output = workshop.read("requirements.txt")
+    if resolver == "uv" and step.exit_code in _CANNOT_START:
+        remedy = f"Use an image with glibc, such as Debian's; see {job.run_folder / step.log}."
+        raise RunError("uv, which resolves and installs a lock, does not run in this image.", remedy)
     if step.exit_code or not output:
         return step, None
     return step, as_pins(output.decode(errors="replace"), resolver, recipe, versions)

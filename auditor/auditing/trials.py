@@ -196,8 +196,7 @@ class Trials:
         """The failures that the rules allow to be left out: all of them, or none if they are too many."""
         change, found = self.job.subject.change, {}
         of_the_fix = (*change.added_tests, *change.changed_tests)
-        for fixed, vulnerable in ((Phase.POST_FIX, Phase.PRE_FIX), (Phase.SUITE, Phase.SUITE_PRE_FIX)):
-            outcomes = cell.outcomes(fixed)
+        for outcomes in (cell.outcomes(Phase.SUITE), cell.outcomes(Phase.POST_FIX)):
             failed = {run.id for run in outcomes.failures}
             causes = {
                 item.test: item.cause
@@ -208,7 +207,8 @@ class Trials:
                 and item.cause.cause in UNMENDABLE
                 if not any(holds(outcomes.in_tree(item.test), test) for test in of_the_fix)
             }
-            seen = phases.only(vulnerable, list(causes)) if causes else None
+            # The vulnerable tree's own tests, which lack any row of parameters that the fix adds.
+            seen = phases.only(Phase.SUITE_PRE_FIX, list(causes)) if causes else None
             for test, cause in causes.items():
                 if seen and (before := seen.outcomes.get(test)) and before.outcome.failed:
                     reason = (

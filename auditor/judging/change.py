@@ -49,7 +49,7 @@ def compare(vulnerable: Contents, fixed: Contents, overridden: Mapping[str, byte
         for name, function in code.tests_in(module).items():
             if name not in before:
                 added.append(f"{path}::{name}")
-            elif ast.dump(function) != ast.dump(before[name]):
+            elif _body(function) != _body(before[name]):
                 altered.append(f"{path}::{name}")
     return Change(
         identical=vulnerable.paths == fixed.paths,
@@ -63,6 +63,11 @@ def compare(vulnerable: Contents, fixed: Contents, overridden: Mapping[str, byte
         stubbed_tests=_stubbed(modules, overridden, fixed, names),
         own_modules=_own_modules(fixed.paths),
     )
+
+
+def _body(function: code.Function) -> list[str]:
+    """Not its decorators: a new row of parameters is a new test, and leaves the other rows as they were."""
+    return [ast.dump(node) for node in (function.args, *function.body)]
 
 
 def _test_data(

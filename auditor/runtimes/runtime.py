@@ -5,7 +5,7 @@ import os
 import secrets
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +14,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from auditor.model.case import Side
 from auditor.model.errors import RunError
+from auditor.model.progress import Progress
 from auditor.model.record import Inventory
-from auditor.runtimes.interface import Access, Limits, Sandbox, Snapshot
+from auditor.runtimes.interface import Access, Cancelled, Limits, Sandbox, Snapshot
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,23 @@ class Kept:
 _KEPT = TypeAdapter(Kept)
 
 
+class _Interruptible(Progress):
+    """A build runs outside any sandbox, so it learns of an interrupt when it next reports a line."""
+
+    def __init__(self, shown: Progress, cancelled: threading.Event) -> None:
+        self._shown, self._cancelled = shown, cancelled
+
+    @contextlib.contextmanager
+    def step(self, title: str) -> Iterator[Callable[[str], None]]:
+        def show_unless_cancelled(line: str) -> None:
+            if self._cancelled.is_set():
+                raise Cancelled
+            show(line)
+
+        with self._shown.step(title) as show:
+            yield show_unless_cancelled
+
+
 class Runtime(ABC):
     """Everything it makes carries its owner's name. The owner holds a file lock while it lives, so a
     later run can tell what a killed one left behind from what a running one is using."""
@@ -50,11 +68,12 @@ class Runtime(ABC):
     # Whether several copies of one snapshot can run side by side.
     copies_at_once = True
 
-    def __init__(self, cache: Path, limits: Limits) -> None:
+    def __init__(self, cache: Path, limits: Limits, progress: Progress) -> None:
         self.cache = cache
         self.limits = limits
         self.owner = secrets.token_hex(6)
         self.cancelled = threading.Event()
+        self.progress = _Interruptible(progress, self.cancelled)
         self._shelf = cache / "environments" / self.name
         self._owners = cache / "owners"
         self._shelf.mkdir(parents=True, exist_ok=True)

@@ -182,3 +182,8 @@ def plugin_is_installed(hit: Hit) -> bool:
 
 def unittest_found_nothing(hit: Hit) -> bool:
     return "loader._FailedTest" in (hit.failure.test or "") and not hit.raised.frames
+
+
+def quotes_a_traceback(hit: Hit) -> bool:
+    """Whether the match follows frames, as against being a value that an assertion compares."""
+    return bool(re.search(r'(?m)^ *File ".+", line \d+, in ', hit.raised.message[: hit.match.start()]))

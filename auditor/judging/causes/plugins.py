@@ -53,6 +53,7 @@ _PROVIDED = {
     "pytest-xprocess": "xprocess",
     "requests-mock": "requests_mock",
     "respx": "respx_mock @respx",
+    "inline-snapshot": "--inline-snapshot",
     "syrupy": "--snapshot-update snapshot",
     "time-machine": "time_machine",
     "typeguard": "--typeguard-*",

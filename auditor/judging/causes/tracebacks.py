@@ -169,6 +169,9 @@ class ChainReader:
 
     @staticmethod
     def _extend(draft: _Draft, text: str, line: Line) -> None:
+        # An assertion may quote all that a child process said, and then the end is what matters.
+        if len(draft.lines) == MOST_LINES and draft.type == "AssertionError":
+            del draft.message[MOST_LINES // 2], draft.lines[MOST_LINES // 2]
         if len(draft.lines) < MOST_LINES:
             draft.message.append(text)
             draft.lines.append(line)

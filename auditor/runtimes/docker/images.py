@@ -1,5 +1,7 @@
 """The image for a case: the harness's Dockerfile, on the case's Python."""
 
+import os
+import tempfile
 import time
 from pathlib import Path
 
@@ -38,7 +40,8 @@ def case_image(
         stated = decode(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.", "Name a Dockerfile that exists.") from None
-    with FileLock(cache / "images.lock"):
+    # Not in the cache: runs with different caches share the engine.
+    with FileLock(Path(tempfile.gettempdir(), f"auditor-images-{os.getuid()}.lock")):
         text = builder.rewrite(stated, base_for)
         tag = f"auditor-case:{key_of(text, builder.platform, builder.ca_bundle)[:16]}"
         # With a context the text does not say what the image holds; the engine's own cache decides.

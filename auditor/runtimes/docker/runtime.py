@@ -40,7 +40,7 @@ class DockerRuntime(Runtime):
         self._client = connect()
         with engine_errors("describing itself"):
             about = self._client.version()
-        super().__init__(cache, limits)
+        super().__init__(cache, limits, progress)
         self.version = f"{about['Version']} (API {about['ApiVersion']})"
         self.native = f"linux/{ARCHITECTURES.get(about['Arch'], about['Arch'])}"
         self.platform = platform or self.native
@@ -51,7 +51,6 @@ class DockerRuntime(Runtime):
             ca_bundle=ca_bundle.read_bytes() if ca_bundle else None,
             arguments=build_arguments or {},
         )
-        self._progress = progress
         self._labels = {OWNER_LABEL: self.owner, CACHE_LABEL: key_of(socket.gethostname(), str(cache))[:16]}
         self._bases: dict[tuple[Path, str], Snapshot | RunError] = {}
         self._building = threading.Lock()
@@ -69,7 +68,7 @@ class DockerRuntime(Runtime):
         return found
 
     def _build(self, dockerfile: Path, python: str) -> Snapshot:
-        image_id, stand_in = case_image(self._builder, dockerfile, python, self.cache, self._progress)
+        image_id, stand_in = case_image(self._builder, dockerfile, python, self.cache, self.progress)
         image = partial(Image, self.name, image_id, platform=self.platform, emulated=self._builder.emulated)
         memo = self.cache / "interpreters" / key_of(image_id, python)
         found = memo.read_text().split() if memo.exists() else []

@@ -23,12 +23,12 @@ class LocalRuntime(Runtime):
         self.platform = host_platform()
         if platform not in (None, self.platform):
             raise InputError(f"The local runtime runs {self.platform} only.", "Use --runtime docker.")
-        super().__init__(folder, limits)
+        super().__init__(folder, limits, progress)
         self.isolation = detect()
         self.copies_at_once = bool(self.isolation.bubblewrap)
         self._home = folder / "local" / "roots"
         self._home.mkdir(parents=True, exist_ok=True)
-        self._find = cache(partial(find_python, cache=folder, progress=progress))
+        self._find = cache(partial(find_python, cache=folder, progress=self.progress))
 
     def base(self, dockerfile: Path, python: str) -> Snapshot:
         found = self._find(python)
