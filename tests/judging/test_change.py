@@ -78,8 +78,13 @@ def test_a_test_that_only_moves_or_is_reformatted_has_not_changed() -> None:
     assert (found.test_files, found.added_tests, found.changed_tests) == ((MODULE,), (), ())
 
 
-def test_new_parameters_change_a_test() -> None:
-    assert fix({MODULE: f"@parametrize('x', [1])\n{OLD_TEST}"}).changed_tests == (A,)
+def test_a_new_fixture_changes_a_test() -> None:
+    assert fix({MODULE: "def test_a(server): assert f()"}).changed_tests == (A,)
+
+
+def test_a_new_row_of_parameters_leaves_the_test_as_it_was() -> None:
+    before, after = ({MODULE: f"@parametrize('x', {rows})\n{OLD_TEST}"} for rows in ([1], [1, 2]))
+    assert fix(after, before).changed_tests == ()
 
 
 def test_a_method_is_named_with_its_class() -> None:
@@ -154,5 +159,5 @@ def test_what_the_fixs_own_tests_define_is_no_stub() -> None:
 
 def test_own_modules_are_those_at_the_top_of_the_tree_or_of_src_or_lib() -> None:
     own = ["single.py", "src/inner/__init__.py", "lib/old.py"]
-    others = ["setup.py", "noxfile.py", "docs/__init__.py", "a/b/__init__.py", "a.pyi"]
+    others = ["setup.py", "noxfile.py", "src/__init__.py", "docs/__init__.py", "a/b/__init__.py", "a.pyi"]
     assert fix(dict.fromkeys(own + others, "")).own_modules == ("inner", "old", "pkg", "single")

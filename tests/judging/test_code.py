@@ -113,6 +113,9 @@ def test_a_name_or_an_import_alone_does_not_make_tests(source: bytes | None) -> 
         ("", "try:\n from a import b\nexcept ImportError:\n c = None", {"b", "c"}),
         ("def f(a): ...", "def f(a, strict): ...", {"f", "strict"}),
         ("def f(a): ...", "def f(a=1): ...", {"f"}),
+        ("def f(a, *, b): ...", "def f(a, *, b=1): ...", {"f"}),
+        ("def f(a, *, b): ...", "def f(a, b): ...", {"f"}),
+        ("", "LIMIT = 1\nclass A: ...", {"LIMIT", "A"}),
         ("def f(a, b): ...", "def f(a): ...", {"f"}),
         ("def f(a, b): ...", "def f(b, a): ...", {"f"}),
         ("def f(a): ...\ndef g(): ...", "def f(a): ...\ndef g(a): ...", {"g", "a"}),
@@ -142,6 +145,7 @@ def test_a_namesake_in_another_class_does_not_hide_a_new_name(member: str, names
     [
         ("def f(a): return a", "def f(a):\n local = check(a)\n return local"),
         ("def f(a=1): ...", "def f(a: int = 2) -> None: ..."),
+        ("def f(*, a=1): ...", "def f(*, a=2): ..."),
         ("LIMIT = 1", "LIMIT = 2\nrun()"),
         ("def f(): ...\ndef g(): ...", "def g(): ..."),
     ],

@@ -114,6 +114,14 @@ def test_a_date_before_the_python_existed_proves_nothing(dated: Verdict | None) 
     )
 
 
+def test_a_wrong_set_up_says_so_where_its_date_proves_nothing() -> None:
+    assert decide(FAILS, None, WORKS, before_python=True) == Decision(
+        Diagnosis.MISCONFIGURED,
+        f"{decide(FAILS, FAILS, WORKS).explanation} "
+        "Its Python did not exist at curation time, so nothing is known of that day.",
+    )
+
+
 def excluding(*causes: CauseKind) -> Verdict:
     excluded = tuple(Exclusion(test, cause, "why") for test, cause in zip((B, C), causes, strict=False))
     return replace(WORKS, excluded=excluded)

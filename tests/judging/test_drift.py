@@ -3,7 +3,7 @@
 import pytest
 
 from auditor.judging.causes import Context
-from auditor.judging.drift import as_decay, drift, moved_packages
+from auditor.judging.drift import as_decay, drift, moved_packages, packages_in
 from auditor.judging.failures import Failing
 from auditor.model.cause import Cause, CauseKind, Evidence
 from auditor.model.verdict import Drift
@@ -59,6 +59,12 @@ def test_experiment_outranks_text_and_keeps_the_evidence(kind: CauseKind) -> Non
 @pytest.mark.parametrize("kind", [CauseKind.NETWORK_REQUIRED, CauseKind.OUT_OF_MEMORY])
 def test_no_version_explains_the_sandboxs_own_limits(kind: CauseKind) -> None:
     assert as_decay(failure(kind), "", {"anyio"}, INSTALLED) == failure(kind)
+
+
+def test_a_failure_passes_through_installed_packages_innermost_first_and_pytest_is_not_one() -> None:
+    text = traceback("TypeError: x", PYTEST, MODULE, SIX, "/env/site-packages/unlisted/a.py", YAML)
+    assert packages_in(text, INSTALLED) == ["pyyaml", "six"]
+    assert packages_in("", INSTALLED) == []
 
 
 def test_the_package_that_the_log_blames_is_kept_if_it_moved() -> None:

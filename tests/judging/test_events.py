@@ -193,6 +193,11 @@ def test_the_memory_limit_is_a_kill_even_if_time_ran_out_too() -> None:
     assert by_test(begin(A), exit_code=137, timed_out=True, out_of_memory=True) == {A: Outcome.KILLED}
 
 
+def test_an_abort_at_the_memory_limit_is_a_kill_and_no_crash() -> None:
+    assert by_test(begin(A), exit_code=134, out_of_memory=True) == {A: Outcome.KILLED}
+    assert by_test(begin(A, 2), died(2, -11), out_of_memory=True) == {A: Outcome.KILLED}
+
+
 def test_a_crash_in_teardown_belongs_to_the_test() -> None:
     assert by_test(*whole(A)[:-1], exit_code=139) == {A: Outcome.CRASHED}
 

@@ -23,7 +23,7 @@ from tests.judging.builders import (
     traceback,
 )
 
-FIX = Change(new_names=("limit",), added_files=("pkg/rules.json", "pkg/INDEX"))
+FIX = Change(source_files=("pkg/core.py",), new_names=("limit",), added_files=("pkg/rules.json", "pkg/INDEX"))
 FIXED = passes(seen(passed(A)))
 
 
@@ -39,6 +39,10 @@ def flip(kind: FlipKind, test: str = A) -> Flips:
 
 def alone(before: TestRun, change: Change = FIX) -> Flips:
     return between(passes(seen(before)), change=change)
+
+
+def in_project(error: str, path: str = "pkg/core.py") -> TestRun:
+    return failed(A, detail=traceback(error, MODULE, path))
 
 
 def test_a_flip_fails_before_the_fix_and_passes_after_it() -> None:
@@ -122,14 +126,43 @@ def test_a_kill_in_the_confirming_run_spoils_the_flip() -> None:
         "AttributeError: 'NoneType' object has no attribute 'limit'",
         "AttributeError: 'Parser' object has no attribute 'other'",
         "NameError: name 'other' is not defined",
-        "TypeError: parse() got an unexpected keyword argument 'other'",
         "TypeError: unhashable type: 'list'",
         "FileNotFoundError: [Errno 2] No such file or directory: '/tmp/escaped'",
         "ValueError: cannot read pkg/rules.json",
     ],
 )
 def test_a_failure_that_needs_nothing_of_the_fix_is_behaviour(error: str) -> None:
-    assert alone(failed(A, error)) == flip(FlipKind.BEHAVIOUR)
+    assert alone(failed(A, error)) == alone(in_project(error)) == flip(FlipKind.BEHAVIOUR)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "ModuleNotFoundError: No module named 'evil'",
+        "ImportError: cannot import name 'evil' from 'os'",
+        "AttributeError: module 'os' has no attribute 'evil'",
+        "TypeError: parse() got an unexpected keyword argument 'evil'",
+    ],
+)
+@pytest.mark.parametrize("path", ["pkg/core.py", "/project/pkg/core.py"])
+def test_a_name_that_the_projects_own_code_asks_for_in_vain_is_behaviour(error: str, path: str) -> None:
+    assert alone(in_project(error, path)) == flip(FlipKind.BEHAVIOUR)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        'File "pkg/core.py", line 1, in <module>',
+        'File "pkg/core.py", line 1, in __getattr__',
+        'File "pkg/core.py", line 1',
+        'File "otherpkg/core.py", line 1, in function',
+    ],
+)
+def test_loading_the_project_for_a_name_that_it_lacks_is_new_api(frame: str) -> None:
+    detail = (
+        f"Traceback (most recent call last):\n  {frame}\nAttributeError: module 'pkg' has no attribute 'new'"
+    )
+    assert alone(failed(A, detail=detail)) == flip(FlipKind.NEW_API)
 
 
 def test_a_failure_without_a_text_is_behaviour() -> None:
@@ -141,7 +174,6 @@ def test_a_failure_without_a_text_is_behaviour() -> None:
     [
         "ImportError: cannot import name 'limit' from 'pkg' (pkg/__init__.py)",
         "AttributeError: module 'pkg.core' has no attribute 'limit'",
-        "AttributeError: <module 'pkg' from 'pkg/__init__.py'> does not have the attribute 'limit'",
         "AttributeError: 'Parser' object has no attribute 'limit'",
         "AttributeError: limit",
         "NameError: name 'limit' is not defined",
@@ -156,6 +188,21 @@ def test_a_failure_without_a_text_is_behaviour() -> None:
     ],
 )
 def test_a_failure_for_want_of_what_only_the_fix_has_is_new_api(error: str) -> None:
+    assert alone(failed(A, error)) == alone(in_project(error)) == flip(FlipKind.NEW_API)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "ImportError: cannot import name 'made' from 'pkg' (pkg/__init__.py)",
+        "AttributeError: <module 'pkg' from 'pkg/__init__.py'> does not have the attribute 'made'",
+        "TypeError: Made.__init__() got an unexpected keyword argument 'size'",
+        "TypeError: Made() takes no arguments",
+    ],
+)
+def test_a_name_or_signature_that_the_test_itself_lacks_is_new_api_however_the_fix_makes_it(
+    error: str,
+) -> None:
     assert alone(failed(A, error)) == flip(FlipKind.NEW_API)
 
 

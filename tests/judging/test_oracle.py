@@ -216,6 +216,12 @@ def test_a_skip_that_leaves_no_flip_is_still_reported() -> None:
         ("Requires cryptography library installed", True),
         ("trio is not installed", True),
         ("optional dependency is unavailable", True),
+        ("requires cryptography", True),
+        ("PyYAML is required", True),
+        ("needs yaml", True),
+        ("python-dateutil not available", True),
+        ("requires root", False),
+        ("broken with numpy 2", False),
         ("only on Windows", False),
         ("too slow", False),
     ],
@@ -223,6 +229,11 @@ def test_a_skip_that_leaves_no_flip_is_still_reported() -> None:
 def test_only_a_skip_for_want_of_a_package_counts(reason: str, counts: bool) -> None:
     skip = skipped(B, f"Skipped: {reason}")
     assert skipped_new_tests(passes(seen(skip)), FIX) == [skip] * counts
+
+
+def test_the_source_lines_above_a_skips_reason_are_not_read() -> None:
+    skip = skipped(B, "Traceback:\n    needs(lxml, 'not installed')\nSkipped: only on Windows\n")
+    assert skipped_new_tests(passes(seen(skip)), FIX) == []
 
 
 def test_only_the_skip_of_a_test_that_the_fix_adds_counts() -> None:
@@ -273,6 +284,10 @@ def test_a_harness_may_drop_the_whole_suite() -> None:
     [
         ("pytest", ()),
         ("python -m pytest -q", ()),
+        ("pip install pytest && python -m pytest", ()),
+        ("python -m coverage run env/bin/py.test", ()),
+        ("env/bin/py.test -k fast", (B, C)),
+        ("pytest -vk fast", (B, C)),
         (f"python -m pytest --deselect {B}", (B,)),
         (f"pytest --deselect='{B}' --deselect \"{C}\"", (B, C)),
         (f"pytest --deselect {MODULE}", (B, C)),

@@ -80,6 +80,16 @@ def test_a_repeat_that_broke_off_clears_no_failure() -> None:
     assert passes(seen(failed(A)), seen(role=Role.REPEAT, finished=False)).standing == [failed(A)]
 
 
+def test_a_first_pass_that_broke_off_hides_no_failure() -> None:
+    phase = passes(seen(finished=False), seen(failed(A), passed(B), role=Role.REPEAT))
+    assert (phase.standing, phase.clean) == ([failed(A)], False)
+
+
+def test_where_no_pass_is_complete_the_failures_of_the_first_stand() -> None:
+    phase = passes(seen(failed(A), finished=False), seen(failed(B), role=Role.REPEAT, finished=False))
+    assert phase.standing == [failed(A)]
+
+
 def test_passing_alone_clears_no_failure() -> None:
     phase = passes(seen(failed(A)), seen(passed(A), role=Role.CONFIRM))
     assert (len(phase.whole), phase.confirming) == (1, outcomes(passed(A)))
