@@ -35,6 +35,7 @@ $(VENV)/.installed: pyproject.toml requirements-dev.txt
 	@echo 'Setting up $(VENV) (once)' >&2
 	@$(PYTHON) -m venv $(VENV)
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements-dev.txt --editable . >&2
+	@$(BIN)/python -m compileall -q auditor
 	@touch $@
 
 $(VENV)/.developing: $(VENV)/.installed

@@ -11,6 +11,8 @@ from tests.support.index import OwnIndex
 # Apart from the user's own cache, and kept between runs: it holds downloads and little else.
 os.environ["AUDITOR_CACHE"] = str(user_cache_path("auditor-tests"))
 os.environ.pop("AUDITOR_DEBUG", None)
+# Or each of the many runs of the command would compile it anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @cache

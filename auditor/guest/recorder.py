@@ -1,6 +1,7 @@
 """A pytest plugin that appends one JSON line for each event, so that a killed run keeps what it had.
 
 It adds no option and no output, and takes itself out of the environment before any test runs.
+PYTEST_DONT_REWRITE
 """
 
 import json

@@ -45,7 +45,7 @@ class Reader:
     def of_phase(self, phase: Passes) -> list[Failing]:
         if phase.clean:
             return []
-        step, outcomes = phase.whole[0].step, phase.whole[0].outcomes
+        step, outcomes = phase.deciding.step, phase.deciding.outcomes
         found = []
         for run in phase.standing:
             again = phase.confirming.tests.get(run.id) if phase.confirming else None

@@ -176,7 +176,11 @@ def _deselected(phase: Passes) -> tuple[str, ...]:
         words = shlex.split(phase.whole[0].step.command)
     except ValueError:
         words = phase.whole[0].step.command.split()
-    options = re.split(r"(?:^|[ /])py\.?test(?= |$)", " ".join(words))[-1]
+    commands = [
+        re.split(r"(?:^|[ /])py\.?test(?= |$)", part, maxsplit=1)
+        for part in re.split("&&|;", " ".join(words))
+    ]
+    options = next((command[1] for command in reversed(commands) if len(command) > 1), "")
     prefixes = tuple(re.findall(r"--deselect[ =](\S+)", options))
     by_expression = re.search(r" -[qvxs]*[km]", options)
     return tuple(

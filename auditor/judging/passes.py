@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from auditor.model.case import Phase
-from auditor.model.outcomes import Outcomes, TestRun
+from auditor.model.outcomes import Outcomes, TestRun, holds
 from auditor.model.record import Observed, Role, Step
 
 _ABORTED = (2, 3, 4)  # pytest was interrupted, failed itself, or was called wrongly
@@ -44,23 +44,28 @@ class Passes:
     confirming: Outcomes | None = None
 
     @property
+    def deciding(self) -> Pass:
+        """The first complete pass; with none, the first."""
+        return next((each for each in self.whole if each.complete), self.whole[0])
+
+    @property
     def standing(self) -> list[TestRun]:
-        """The failures that every complete pass has; with none, those of the first."""
-        judged = [each for each in self.whole if each.complete] or self.whole[:1]
-        failed = [{run.id for run in each.outcomes.failures} for each in judged]
-        return [
-            run
-            for each in judged[:1]
-            for run in each.outcomes.failures
-            if all(run.id in ids for ids in failed)
-        ]
+        """The failures of the deciding pass that every complete pass has."""
+        failed = [{run.id for run in each.outcomes.failures} for each in self.whole if each.complete]
+        failures = self.deciding.outcomes.failures if self.whole else []
+        return [run for run in failures if all(run.id in ids for ids in failed)]
 
     @property
     def unsteady(self) -> list[str]:
-        """The tests that fail in one whole pass and pass in another."""
-        failed = {run.id: None for each in self.whole for run in each.outcomes.failures}
-        passed = {test for each in self.whole for test in each.outcomes.passed}
-        return [test for test in failed if test in passed]
+        """The tests and modules that fail in one whole pass and pass in another."""
+        found: dict[str, None] = {}
+        for each in self.whole:
+            passed = {test for other in self.whole if other is not each for test in other.outcomes.passed}
+            for run in each.outcomes.failures:
+                module = run.id in each.outcomes.collectors
+                if run.id in passed or (module and any(holds(run.id, test) for test in passed)):
+                    found[run.id] = None
+        return list(found)
 
     @property
     def clean(self) -> bool:

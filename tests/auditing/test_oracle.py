@@ -270,7 +270,11 @@ KINDS = """
     ],
 )
 def test_outcomes_are_read_alike_in_every_pytest(judged, packages, command):
-    verdict = judged(fix={SECURITY: KINDS}, packages=packages, meta={"exploit_test_cmd_base": command})
+    verdict = judged(
+        fix={SECURITY: KINDS},
+        packages=packages,
+        meta=dict.fromkeys(("exploit_test_cmd_base", "functional_test_cmd_base"), command),
+    )
     assert flips(verdict) == dict.fromkeys(
         ("test_strict_xpass", "test_teardown", "test_subtests"), "behaviour"
     )

@@ -49,7 +49,13 @@ RULES = (
     # The machine and the world around it.
     Rule(NETWORK, ERROR, OFFLINE, anywhere=True),
     # An assertion on a child process, whose message is what the child died of.
-    Rule(NETWORK, "AssertionError|Failed", rf"^ *[\w.]+(?:Error|error): .{{0,300}}(?:{OFFLINE})", None, blame.quotes_a_traceback),
+    Rule(
+        NETWORK,
+        "AssertionError|Failed",
+        rf"^ *[\w.]+(?:Error|error): .{{0,300}}(?:{OFFLINE})",
+        None,
+        blame.quotes_a_traceback,
+    ),
     Rule(SYSTEM, ERROR, REFUSED, blame.service, blame.service, anywhere=True),
     Rule(NETWORK, ERROR, r"Connection to (\S+) timed out", None, blame.is_remote, anywhere=True),
     Rule(

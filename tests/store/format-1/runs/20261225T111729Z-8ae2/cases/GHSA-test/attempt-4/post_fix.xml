@@ -1,0 +1,1 @@
+<?xml version="1.0" encoding="utf-8"?><testsuites><testsuite name="pytest" errors="0" failures="0" skipped="0" tests="1" time="0.076" timestamp="2026-12-25T11:18:21.758152+00:00" hostname="localhost"><testcase classname="tests.test_security" name="test_traversal" time="0.004" /></testsuite></testsuites>

@@ -1,0 +1,1 @@
+<?xml version="1.0" encoding="utf-8"?><testsuites name="pytest tests"><testsuite name="pytest" errors="0" failures="0" skipped="0" tests="1" time="0.027" timestamp="2026-12-25T11:19:23.450078+00:00" hostname="localhost"><testcase classname="tests.test_security" name="test_traversal" time="0.001" /></testsuite></testsuites>
