@@ -1,32 +1,28 @@
 """The search for a lock. A candidate is a hypothesis until all the phases have passed in it."""
 
-import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from packaging.utils import canonicalize_name
 
 from auditor.auditing.job import Job
+from auditor.auditing.mending import mend_for
 from auditor.auditing.resolving import project_metadata
 from auditor.auditing.selections import harness_dropped
 from auditor.auditing.trials import STAGES, UNMENDABLE, Trial, Trials
-from auditor.judging import code
-from auditor.judging.change import is_test_file
-from auditor.judging.oracle import skipped_new_tests
-from auditor.judging.passes import passes_of
 from auditor.locking import candidates, mends
 from auditor.locking.candidates import Rung
 from auditor.locking.declared.requirement import admits, holds, parse_requirement
 from auditor.locking.mends import Mend
 from auditor.locking.recipes import Start, first_recipe
-from auditor.model.case import Phase, Side
+from auditor.model.case import Side
 from auditor.model.cause import CauseKind
 from auditor.model.lock import Recipe
-from auditor.model.paths import folders_of_tests, is_aside
+from auditor.model.paths import folders_of_tests
 
 TIME_BUDGET = 3600
-_MOST_HOLD_BACKS = 4
+_MOST_HOLD_BACKS = 5
 _MOST_RELAXATIONS = 4
 
 
@@ -80,8 +76,8 @@ class Search:
         return first_recipe(subject.case, python, subject.trees, metadata, files, subject.missing_data)
 
     def _switch_to(self, python: str) -> None:
-        dropped, self.start = self.recipe.dropped_files, self._start(python)
-        self.recipe = replace(self.start.recipe, dropped_files=dropped)
+        old, self.start = self.recipe, self._start(python)
+        self.recipe = replace(self.start.recipe, dropped_files=old.dropped_files, data_files=old.data_files)
 
     def _best(self, python: str | None = None) -> Trial:
         tried = [trial for trial in self.trials.tried if python in (None, trial.recipe.python)]
@@ -134,66 +130,7 @@ class Search:
         return over and bool(self.trials.tried)
 
     def _mend(self, trial: Trial) -> Mend | None:
-        if not trial.pins or trial.reached == "install":
-            return None
-        recipe, declarations, installed = trial.recipe, self.start.declarations, trial.pins.packages
-        strays = self._stray_files(trial)
-        stray_fails = any((item.test or "").partition("::")[0] in strays for item in trial.failing)
-        missing = [
-            item.cause.subject
-            for item in trial.failing
-            if item.cause.cause is CauseKind.MISSING_TEST_EXTRAS and item.cause.subject
-            if (item.test or "").partition("::")[0] not in strays
-        ]
-        skips = skipped_new_tests(passes_of(trial.cell.observed, Phase.POST_FIX), self.subject.change)
-        named = [
-            word
-            for skip in skips
-            for word in re.findall(r"[A-Za-z][\w.-]*\w", skip.detail.strip().split("\n")[-1])
-        ]
-        quoted = [word for skip in skips for word in re.findall(r"(?:import|named) '([\w.]+)'", skip.detail)]
-        unexplained = any(item.cause.cause is CauseKind.UNKNOWN for item in trial.failing) and any(
-            map(is_aside, strays)
-        )
-        options: tuple[Callable[[], Mend | None], ...] = (
-            lambda: mends.without_files(recipe, strays if stray_fails else []),
-            lambda: mends.with_packages(recipe, declarations, [*missing, *quoted], installed),
-            lambda: mends.with_packages(recipe, declarations, named, installed, infer=False),
-            lambda: mends.as_in_ci(recipe, trial.tracebacks),
-            lambda: mends.with_exclusions(recipe, trial.exclusions),
-            # Importing an example can break the tests that come after it, or the whole run.
-            lambda: mends.without_files(
-                recipe, strays if unexplained or any(not item.test for item in trial.failing) else []
-            ),
-        )
-        return next(filter(None, (option() for option in options)), None)
-
-    def _stray_files(self, trial: Trial) -> list[str]:
-        """What the harness passes to pytest although it is not among the project's tests."""
-        tree = self.subject.trees[Side.FIXED]
-        folders = folders_of_tests(tree.paths)
-        outcomes = [trial.cell.outcomes(phase) for phase in (Phase.POST_FIX, Phase.SUITE)]
-        with_tests = {test.partition("::")[0] for each in outcomes for test in each.collected}
-        broken = {run.id for each in outcomes for run in each.collectors.values() if run.outcome.failed}
-        overlaid = self.subject.overlays[Side.FIXED].files
-
-        def is_stray(path: str) -> bool:
-            if path not in tree.paths or path in overlaid or path in trial.recipe.dropped_files:
-                return False
-            if is_aside(path) or (
-                path in broken
-                and not code.tests_in(code.parse(tree.read(path)))
-                and b"Test" not in (tree.read(path) or b"")
-            ):
-                return True
-            harmless = path.startswith(folders) and path.endswith(("/__init__.py", "/conftest.py"))
-            return not (harmless or path in with_tests or is_test_file(path, tree, folders))
-
-        return list(
-            filter(
-                is_stray, dict.fromkeys((*self.subject.security_files, *(self.job.case.suite.files or ())))
-            )
-        )
+        return mend_for(trial, self.subject, self.start.declarations)
 
     def _hold_backs(self, python: str) -> Iterator[Rung]:
         """Untried ones, from the best trial down: first the packages that a cause blames, then those that
@@ -206,9 +143,12 @@ class Search:
             if trial.pins and name in trial.pins.packages:
                 files = self.job.services.index.files(name)
                 releases = [(file.version, file.uploaded) for file in files if file.uploaded]
-                rung = candidates.held_back(trial.versions, name, trial.pins.packages[name], releases)
-                if rung and all(rung.versions != other.versions for other in trials):
-                    yield rung
+                rungs = candidates.held_back(
+                    trial.versions, name, trial.pins.packages[name], releases, self.fixed_at
+                )
+                yield from (
+                    rung for rung in rungs if all(rung.versions != other.versions for other in trials)
+                )
 
     def _relaxation(self, trial: Trial) -> Mend | None:
         declared = filter(None, map(parse_requirement, self.start.metadata.requires))

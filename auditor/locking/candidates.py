@@ -55,9 +55,9 @@ def earlier_rungs(python: str, fixed: datetime) -> Iterator[Rung]:
 
 
 def held_back(
-    versions: Versions, package: str, pinned: str, releases: Sequence[tuple[str, datetime]]
-) -> Rung | None:
-    """The package as it stood before the feature release that `pinned` belongs to."""
+    versions: Versions, package: str, pinned: str, releases: Sequence[tuple[str, datetime]], fixed: datetime
+) -> Iterator[Rung]:
+    """The package as it stood at the fix, and as it stood before the feature release that `pinned` is of."""
     series = Version(pinned).release[:2]
     finals = [
         (version, time)
@@ -65,14 +65,15 @@ def held_back(
         if (version := version_of(text)) and not version.is_prerelease
     ]
     began = min((time for version, time in finals if version.release[:2] == series), default=None)
-    if not began or not any(time < began for _, time in finals):
-        return None
-    held = replace(
-        versions,
-        dates={**versions.dates, package: began},
-        held_back=tuple(dict.fromkeys((*versions.held_back, package))),
-    )
-    return Rung(f"{package} held back from {pinned}", held)
+    if not began:
+        return
+    names = tuple(dict.fromkeys((*versions.held_back, package)))
+    for date, words in ((fixed, "to the fix date"), (began, f"from {pinned}")):
+        if date <= began and any(time < date for _, time in finals):
+            yield Rung(
+                f"{package} held back {words}",
+                replace(versions, dates={**versions.dates, package: date}, held_back=names),
+            )
 
 
 def pythons_of_the_time(stated: str, fixed: datetime, tested: Sequence[str], requires: str) -> list[str]:

@@ -98,3 +98,27 @@ def as_in_ci(recipe: Recipe, tracebacks: Iterable[str]) -> Mend | None:
     return Mend(
         "setting CI=true, which lifts Hypothesis's deadlines", replace(recipe, test_variables=variables)
     )
+
+
+def with_the_tree_importable(recipe: Recipe) -> Mend | None:
+    """As `python -m pytest` has it. A plain `pytest` cannot import a `tests` folder that is no package."""
+    if "PYTHONPATH" in recipe.test_variables:
+        return None
+    return Mend(
+        "putting the tree on PYTHONPATH",
+        replace(recipe, test_variables={**recipe.test_variables, "PYTHONPATH": "."}),
+    )
+
+
+def from_the_main_index(recipe: Recipe) -> Mend | None:
+    """Where another index or a repository cannot be reached, the same names may serve from the main one."""
+
+    def plain(item: Declared) -> Declared:
+        requirement = Requirement(item.requirement)
+        if not requirement.url:
+            return replace(item, requirement=re.sub(r"(==[\d.]+)\+\w+", r"\1", item.requirement))
+        requirement.url = None
+        return Declared(str(requirement), f"{item.origin}, which names a repository")
+
+    mended = replace(recipe, indexes=(), requirements=tuple(map(plain, recipe.requirements)))
+    return Mend("taking everything from the main index", mended) if mended != recipe else None

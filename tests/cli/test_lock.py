@@ -25,6 +25,7 @@ BEFORE = {
     "pyproject.toml": projects.PACKAGING + '    [dependency-groups]\n    test = ["ownlib", "ruff"]\n',
     "tests/test_lib.py": USES_LIB,
     "examples/test_app.py": "import a_framework_that_nobody_declares\n",
+    "plugin/tests/test_plugin.py": "import another_project\n\ndef test_it():\n    assert another_project\n",
 }
 FIX = {
     "tests/data/path.txt": "../a",
@@ -59,7 +60,10 @@ def test_a_case_is_repaired_proven_and_handed_upstream(with_index, tmp_path, bes
         "excluding",
         "ownlib",
     ]
-    assert (locked["packages"]["ownlib"], locked["dropped_files"]) == ("1.0", ["examples/test_app.py"])
+    assert (locked["packages"]["ownlib"], locked["dropped_files"]) == (
+        "1.0",
+        ["examples/test_app.py", "plugin/tests/test_plugin.py"],
+    )
     assert "ruff" not in locked["packages"]
     assert [(item["test"], item["cause"]) for item in locked["excluded"]] == [
         ("tests/test_lib.py::test_download", "network_required")

@@ -103,10 +103,14 @@ def test_build_tools_get_a_floor_only_at_old_dates():
 def test_a_hold_back_skips_the_whole_feature_release():
     days = {"1.9": "2024-01-01", "2.0rc1": "2024-02-01", "2.0": "2024-03-01", "2.0.1": "2024-04-01"}
     releases = [(version, parse_moment(day)) for version, day in days.items()]
-    assert candidates.held_back(Versions(DAY), "lib", "2.0.1", releases).versions.dates == {
-        "lib": parse_moment("2024-03-01")
-    }
-    assert candidates.held_back(Versions(DAY), "lib", "1.9", releases) is None
+
+    def dates(pinned, fixed):
+        rungs = candidates.held_back(Versions(DAY), "lib", pinned, releases, parse_moment(fixed))
+        return [f"{rung.versions.dates['lib']:%m-%d}" for rung in rungs]
+
+    assert dates("2.0.1", "2024-05-01") == ["03-01"]
+    assert dates("2.0.1", "2024-01-15") == ["01-15", "03-01"]
+    assert dates("1.9", "2024-05-01") == []
 
 
 @pytest.mark.parametrize(
@@ -148,3 +152,12 @@ def test_winning_back_keeps_the_other_options():
     assert (
         mends.deselecting_only(command, ["t.py::y"]) == "python -m pytest -q --timeout=9 --deselect t.py::y"
     )
+
+
+def test_what_cannot_be_reached_is_taken_from_the_main_index():
+    named = (Declared("big==2.4+cpu", "a"), Declared("fork[x] @ git+https://example.invalid/fork", "a"))
+    mended = mends.from_the_main_index(
+        replace(RECIPE, requirements=named, indexes=("https://example.invalid",))
+    ).recipe
+    assert (requirements_input(mended).split(), mended.indexes) == (["big==2.4", "fork[x]"], ())
+    assert mends.from_the_main_index(mended) is None

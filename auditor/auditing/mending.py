@@ -1,0 +1,110 @@
+"""The change to a recipe that a trial's failure calls for."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from auditor.auditing.subject import Subject
+from auditor.auditing.trials import Trial
+from auditor.judging import code
+from auditor.judging.change import is_test_file
+from auditor.judging.oracle import skipped_new_tests
+from auditor.judging.passes import passes_of
+from auditor.locking import mends
+from auditor.locking.declared import Declarations
+from auditor.locking.mends import Mend
+from auditor.model.case import Phase, Side
+from auditor.model.cause import CauseKind
+from auditor.model.paths import folders_of_tests, is_aside
+
+
+def mend_for(trial: Trial, subject: Subject, declarations: Declarations) -> Mend | None:
+    return next(filter(None, _options(trial, subject, declarations)), None)
+
+
+def _options(trial: Trial, subject: Subject, declarations: Declarations) -> Iterator[Mend | None]:
+    recipe, kinds = trial.recipe, {item.cause.cause for item in trial.failing}
+    if not trial.pins or trial.reached == "install":
+        yield mends.from_the_main_index(recipe) if CauseKind.NETWORK_REQUIRED in kinds else None
+        return
+    lists = _Lists(subject, trial)
+    strays, installed = lists.strays, trial.pins.packages
+    if any(_file(item.test) in strays for item in trial.failing):
+        yield lists.dropping()
+    absent = [name for text in trial.tracebacks for name in re.findall(r"No module named '(\w+)", text)]
+    tree = subject.trees[Side.FIXED]
+    if any(tree.has(f"{name}.py") or tree.has(name) for name in absent):
+        yield mends.with_the_tree_importable(recipe)
+    missing = [
+        item.cause.subject or ""
+        for item in trial.failing
+        if item.cause.cause is CauseKind.MISSING_TEST_EXTRAS
+    ]
+    skips = skipped_new_tests(passes_of(trial.cell.observed, Phase.POST_FIX), subject.change)
+    reasons = " ".join(skip.detail.strip().split("\n")[-1] for skip in skips)
+    missing += re.findall(r"(?:import|named) '([\w.]+)'", reasons)
+    yield mends.with_packages(recipe, declarations, filter(None, missing), installed)
+    yield mends.with_packages(
+        recipe, declarations, re.findall(r"[A-Za-z][\w.-]*\w", reasons), installed, infer=False
+    )
+    yield mends.as_in_ci(recipe, trial.tracebacks)
+    yield mends.with_exclusions(recipe, trial.exclusions)
+    # Importing an example can break the tests that come after it, or the whole run.
+    if any(not item.test for item in trial.failing) or (
+        CauseKind.UNKNOWN in kinds and any(map(lists.is_foreign, strays))
+    ):
+        yield lists.dropping()
+
+
+def _file(test: str | None) -> str:
+    return (test or "").partition("::")[0]
+
+
+class _Lists:
+    """The files that the harness passes to pytest, and which of them are not the project's tests."""
+
+    def __init__(self, subject: Subject, trial: Trial) -> None:
+        self.subject, self.recipe, self.tree = subject, trial.recipe, subject.trees[Side.FIXED]
+        self.folders = folders_of_tests(self.tree.paths)
+        outcomes = [trial.cell.outcomes(phase) for phase in (Phase.POST_FIX, Phase.SUITE)]
+        self.with_tests = {_file(test) for each in outcomes for test in each.collected}
+        self.broken = {run.id for each in outcomes for run in each.collectors.values() if run.outcome.failed}
+        own = (*subject.change.test_files, *subject.overlays[Side.FIXED].files)
+        self.home = {path.partition("/")[0] for path in own} | {"src", "lib", *subject.change.own_modules}
+        self.home |= {folder[:-1] for folder in self.folders if folder.count("/") == 1}
+
+    def is_foreign(self, path: str) -> bool:
+        """Of the examples, the tooling, or another project that shares the repository."""
+        return is_aside(path) or ("/" in path and path.partition("/")[0] not in self.home)
+
+    @cached_property
+    def strays(self) -> list[str]:
+        listed = dict.fromkeys((*self.subject.security_files, *(self.subject.case.suite.files or ())))
+        kept = {*self.subject.overlays[Side.FIXED].files, *self.recipe.dropped_files}
+        return [
+            path for path in listed if path in self.tree.paths and path not in kept and self._is_stray(path)
+        ]
+
+    def _is_stray(self, path: str) -> bool:
+        if self.is_foreign(path):
+            return True
+        source = self.tree.read(path) or b""
+        if path in self.broken and not code.tests_in(code.parse(source)) and b"Test" not in source:
+            return True
+        harmless = path.startswith(self.folders) and path.endswith(("/__init__.py", "/conftest.py"))
+        # The harness overlays what it lists, so a changed helper stays unless it is in the way.
+        needed = path in self.subject.security_files and path not in self.broken
+        return not (
+            harmless or needed or path in self.with_tests or is_test_file(path, self.tree, self.folders)
+        )
+
+    def dropping(self) -> Mend | None:
+        overlaid = [
+            path
+            for path in self.strays
+            if path in self.subject.security_files and path.startswith(self.folders)
+        ]
+        return mends.without_files(
+            replace(self.recipe, data_files=(*self.recipe.data_files, *overlaid)), self.strays
+        )
