@@ -21,7 +21,7 @@ from auditor.decay.searching import first_bad, smallest
 from auditor.index.view import View
 from auditor.locking.recipes import name_of
 from auditor.model.case import Environment
-from auditor.model.decay import Bisection, Break, Culprit
+from auditor.model.decay import Bisection, Break, Culprit, constraints
 from auditor.model.lock import Recipe, Versions
 from auditor.model.project import Declared
 from auditor.model.record import CaseRun
@@ -113,9 +113,7 @@ class _Bisector:
         if not breaks:
             explanation = f"No package is to blame. {doubt}"
         elif mended:
-            explanation = (
-                f"With {some([item.constraint for item in breaks], _MOST_BREAKS)}, `{self.watched}` works."
-            )
+            explanation = f"With {some(constraints(breaks), _MOST_BREAKS)}, `{self.watched}` works."
         else:
             explanation = (
                 f"{count(len(breaks), 'break')} found, but holding them back is not enough. {doubt}".strip()

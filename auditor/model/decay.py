@@ -1,6 +1,6 @@
 """When a case broke, which release did it, and how one night differs from the one before."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -37,6 +37,11 @@ class Break(Culprit):
     together_with: tuple[Culprit, ...] = ()
     confirmed: bool = False
     caveats: tuple[str, ...] = ()
+
+
+def constraints(breaks: Sequence[Break]) -> list[str]:
+    """One for each package: its oldest break has the tightest."""
+    return sorted({found.package: found.constraint for found in reversed(breaks)}.values())
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from auditor.model import decay
 from auditor.model.decay import Break, Culprit, Night, Transition
 from auditor.model.text import count
 from auditor.model.verdict import CaseResult, Diagnosis, RunResult
@@ -32,9 +33,7 @@ def break_words(found: Break) -> str:
 
 
 def constraints(case: CaseResult) -> list[str]:
-    """One for each package: its oldest break has the tightest."""
-    breaks = reversed(case.bisection.breaks if case.bisection else ())
-    return sorted({found.package: found.constraint for found in breaks}.values())
+    return decay.constraints(case.bisection.breaks) if case.bisection else []
 
 
 def night_headline(run: RunResult) -> str | None:
