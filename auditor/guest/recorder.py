@@ -25,7 +25,7 @@ _LOCAL = re.compile(r"(localhost|127\.[\d.]+|::1?|0\.0\.0\.0|::ffff:127\.[\d.]+|
 with open(os.path.join(_HERE, "orders.json"), encoding="utf-8") as _orders:
     _ORDERS: Dict[str, Any] = json.load(_orders)
 _hosts: Set[str] = set()
-_state = {"controller": False}
+_state = {"controller": False, "unroutable": 0}
 
 
 def _emit(event: str, **fields: Any) -> None:
@@ -73,6 +73,20 @@ def _watch_network(event: str, arguments: Any) -> None:
         host = host.decode("ascii", "replace")
     if isinstance(host, str) and not _LOCAL.match(host) and host != _ORDERS["hostname"]:
         _hosts.add(host)
+
+
+def _unroutable() -> int:
+    """The kernel's count of packets with nowhere to go, which also sees child processes and C libraries."""
+    try:
+        with open("/proc/net/snmp") as counters:
+            return int(dict(zip(next(counters).split(), next(counters).split()))["OutNoRoutes"])
+    except Exception:  # noqa: BLE001 - not Linux, or the test's patches are still in force
+        return 0
+
+
+def _hosts_tried() -> List[str]:
+    unseen = _ORDERS["watch_network"] and _unroutable() > _state["unroutable"]
+    return sorted(_hosts) or (["an outside host"] if unseen else [])
 
 
 def _differ(first: str, second: str) -> bool:
@@ -151,6 +165,7 @@ def pytest_collection_finish(session: Any) -> None:
 def pytest_runtest_logstart(nodeid: str) -> None:
     if not _state["controller"]:
         _hosts.clear()
+        _state["unroutable"] = _unroutable() if _ORDERS["watch_network"] else 0
         _emit("begin", id=nodeid)
 
 
@@ -175,7 +190,7 @@ def pytest_runtest_logreport(report: Any) -> None:
     if hasattr(report, "wasxfail"):
         fields["xfail"] = True
     if not report.passed:
-        fields.update(text=_text(report), hosts=sorted(_hosts))
+        fields.update(text=_text(report), hosts=_hosts_tried())
     _emit("report", **fields)
 
 

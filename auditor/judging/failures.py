@@ -65,9 +65,7 @@ class Reader:
             and not self.network
         ):
             text = f"the test tried to reach {again.hosts[0]}, with the network cut"
-            return Cause(
-                CauseKind.NETWORK_REQUIRED, again.hosts[0], Evidence(again.file, again.line, None, text), 1
-            )
+            return Cause(CauseKind.NETWORK_REQUIRED, None, Evidence(again.file, again.line, None, text), 1)
         return replace(cause, evidence=cause.evidence and replace(cause.evidence, line=run.line))
 
     def grouped(self, failing: Sequence[Failing]) -> tuple[Cause, ...]:

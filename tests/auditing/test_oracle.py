@@ -1,7 +1,10 @@
 """Real pytest runs on small projects: where the harness's own verdict misleads, ours must not."""
 
+from pathlib import Path
+
 import pytest
 
+from auditor.runtimes.local import isolation
 from tests.support.projects import FIX, FLIP, VULNERABLE
 
 SECURITY = "tests/test_security.py"
@@ -289,3 +292,22 @@ def test_an_import_that_the_bug_itself_makes_is_behaviour(judged):
         SECURITY: TRAVERSAL.replace("../a", "evil"),
     }
     assert flips(judged(before, fix)) == {"test_traversal": "behaviour"}
+
+
+def test_a_plain_assertion_after_reaching_for_the_network_needs_it(judged):
+    tests = """
+        import subprocess, sys
+
+        def test_through_a_child():
+            code = "import socket; socket.getaddrinfo('files.invalid', 443)"
+            assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+        def test_just_wrong():
+            assert 1 == 2
+    """
+    if not isolation.detect().bubblewrap or "nameserver 127." in Path("/etc/resolv.conf").read_text():
+        pytest.skip("a look-up needs no route here, or the network cannot be cut")
+    verdict = judged({"tests/test_more.py": tests})
+    assert [(cause.cause, cause.tests) for cause in verdict.causes] == [
+        ("network_required", 1),
+        ("unknown", 1),
+    ]

@@ -104,7 +104,7 @@ def test_a_kill_at_the_memory_limit_is_a_lack_of_memory() -> None:
 
 def test_an_unexplained_failure_that_reaches_for_a_host_needs_the_network() -> None:
     evidence = Evidence("confirm.jsonl", 3, None, "the test tried to reach a.example, with the network cut")
-    expected = Cause(CauseKind.NETWORK_REQUIRED, "a.example", evidence, 1)
+    expected = Cause(CauseKind.NETWORK_REQUIRED, None, evidence, 1)
     assert reader().of_test(failed(A), step(1), REACHING) == expected
     phase = passes(seen(failed(A)), seen(REACHING, role=Role.CONFIRM))
     assert reader().of_phase(phase) == [Failing(A, expected, LOG)]
