@@ -8,7 +8,7 @@ const cases = [...table.tBodies].map((body) => {
 });
 
 function filter() {
-  const words = search.value.toLowerCase().split(/\s+/);
+  const words = search.value.toLowerCase().split(/[\s_]+/);
   let shown = 0;
   for (const { body, text } of cases) {
     const wanted = words.every((word) => text.includes(word)) && [body.dataset.diagnosis, ""].includes(diagnosis.value);
