@@ -54,12 +54,7 @@ class Phases:
         """The phase and its repeats."""
         if not self._through(phase, Role.FIRST):
             return
-        if (
-            phase is Phase.PRE_FIX
-            and not self.recipe
-            and self.job.subject.missing_data
-            and self._fixed.passed
-        ):
+        if phase is Phase.PRE_FIX and not self.recipe and self.job.subject.missing_data and self.fixed.passed:
             self._through(phase, Role.WITH_DATA)
         for _ in range(self.job.services.options.repeat - 1):
             self._through(phase, Role.REPEAT)
@@ -82,13 +77,13 @@ class Phases:
         return self._once(phase, Role.CONFIRM, plan, tests, f"{phase}.check") if plan else None
 
     @property
-    def _fixed(self) -> Outcomes:
+    def fixed(self) -> Outcomes:
         whole = self.passes(Phase.POST_FIX).whole
         return whole[0].outcomes if whole else Outcomes()
 
     def _deciding_failures(self, phase: Phase) -> list[str]:
         passes = self.passes(phase)
-        before, fixed = passes.whole[0].outcomes, self._fixed
+        before, fixed = passes.whole[0].outcomes, self.fixed
         if phase is Phase.PRE_FIX:
             xfail = self.job.case.xfail_fails
             tests = [test for test in fixed.passed if test in before.tests]
@@ -106,7 +101,7 @@ class Phases:
         plan = plan_phase(self.job.subject, self.recipe, phase, with_data=role is not Role.FIRST)
         if not plan:
             return False
-        wanted = list(self._fixed.passed if only is None else only)
+        wanted = list(self.fixed.passed if only is None else only)
         for _ in range(_MOST_RESTARTS):
             name = phase.value if role is Role.FIRST else f"{phase}.{role}"
             self.observed.append(seen := self._once(phase, role, plan, only, name))
@@ -173,7 +168,7 @@ class Phases:
 
     def _patience(self, phase: Phase, role: Role) -> Patience | None:
         if phase is Phase.PRE_FIX and (self.job.case.cuts_hangs or role is not Role.FIRST):
-            fixed = self._fixed.tests
+            fixed = self.fixed.tests
             return lambda test: hang_limit(fixed[test].seconds) if test in fixed else float("inf")
         limit = self.patience if phase is not Phase.PRE_FIX else None
         return (lambda _test: limit) if limit else None

@@ -122,7 +122,9 @@ class Search:
             if not (mend := self._mend(trial)):
                 break
             label, self.recipe = mend.label, mend.recipe
-        if trial.reached == "suite" and all(item.cause.cause in UNMENDABLE for item in trial.failing):
+        if trial.reached in ("post_fix", "suite") and all(
+            item.cause.cause in UNMENDABLE for item in trial.failing
+        ):
             raise _Done
 
     def _spent(self) -> bool:

@@ -141,7 +141,9 @@ class Trials:
             return "earlier failures"
         failing = self._failing(phases, Phase.POST_FIX)
         # What may be excluded is judged against the size of the suite.
-        if any(item.cause.cause not in UNMENDABLE for item in failing):
+        if not all(
+            item.cause.cause in UNMENDABLE and self._is_old(item.test, phases.fixed) for item in failing
+        ):
             return "post_fix"
         if not failing and any(
             old.reached == STAGES[-1] and not old.cell.judgement.flips for old in self.tried
@@ -192,10 +194,15 @@ class Trials:
             return False
         return True
 
+    def _is_old(self, test: str | None, outcomes: Outcomes) -> bool:
+        """Whether the fix neither adds nor changes it."""
+        change = self.job.subject.change
+        of_the_fix = (*change.added_tests, *change.changed_tests)
+        return bool(test) and not any(holds(outcomes.in_tree(test or ""), other) for other in of_the_fix)
+
     def _exclusions(self, phases: Phases, cell: Cell) -> tuple[Exclusion, ...]:
         """The failures that the rules allow to be left out: all of them, or none if they are too many."""
-        change, found = self.job.subject.change, {}
-        of_the_fix = (*change.added_tests, *change.changed_tests)
+        found: dict[str, Exclusion] = {}
         for outcomes in (cell.outcomes(Phase.SUITE), cell.outcomes(Phase.POST_FIX)):
             failed = {run.id for run in outcomes.failures}
             causes = {
@@ -205,7 +212,7 @@ class Trials:
                 and item.test in failed
                 and item.test not in found
                 and item.cause.cause in UNMENDABLE
-                if not any(holds(outcomes.in_tree(item.test), test) for test in of_the_fix)
+                if self._is_old(item.test, outcomes)
             }
             # The vulnerable tree's own tests, which lack any row of parameters that the fix adds.
             seen = phases.only(Phase.SUITE_PRE_FIX, list(causes)) if causes else None

@@ -93,6 +93,7 @@ class _Bisector:
         self.end = job.services.options.today or now()
         self.start = replace(start, date=min(start.date or self.end, self.end), preferred=good)
         tools = set(today.run.inventory.unpinned) - today.run.inventory.packages.keys()
+        tools -= {name_of(item.requirement) for item in recipe.requirements}
         self.prober = Prober(job, recipe, frozenset(tools))
         self.moments: set[datetime] = set()
 

@@ -71,7 +71,9 @@ def test_text_stays_text_in_junit_json_and_tsv(run):
     root = ElementTree.fromstring(junit(run))
     assert (root.get("tests"), root.get("failures"), root.get("errors")) == ("3", "1", "1")
     assert VISIBLE in root.find(".//failure").text
-    assert json.loads(to_json(run))["cases"][0]["project"] == HOSTILE
+    (case,) = json.loads(to_json(run))["cases"]
+    assert case["project"] == HOSTILE
+    assert case["environments"]["published"]["cause"]["evidence"]["log"] == f"{run.folder}/a.log"
     (row,) = csv.DictReader(io.StringIO(tsv(run)), delimiter="\t")
     assert (row["cve_id"], row["status"], row["func_vuln_rc"]) == ("one", "UNEXPECTED", "-1")
     assert row["fv_pfes"].startswith(f"'{VISIBLE}")
