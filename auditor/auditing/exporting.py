@@ -44,7 +44,8 @@ def export(job: Job, lock: Lock, before: Cell, folder: Path) -> ExportRun:
         phases = Phases(amended, "export", installed)
         proof = finished(phases, Environment.PUBLISHED, cutoff)
         after = verdict_of(blank_record(amended), proof)
-        if fault := _fault(after, lock):
+        lacking = amended.subject.missing_data
+        if fault := f"The harness has no way to overlay {some(lacking)}." if lacking else _fault(after, lock):
             return ExportRun(proof.run, (), (finding("export_unproven", fault),))
         findings = (
             *_caveats(after, proof, lock),

@@ -18,7 +18,7 @@ from auditor.model.case import Side
 from auditor.model.errors import RunError
 from auditor.model.findings import Finding, finding
 from auditor.model.keys import key_of
-from auditor.model.lock import Pins, Recipe, Versions, project_install
+from auditor.model.lock import Pins, Recipe, Versions, after_setup, project_install
 from auditor.model.pins import hashes
 from auditor.model.record import Image, Inventory, Step
 from auditor.model.text import some
@@ -61,6 +61,7 @@ class _Plan:
     each: Commands
     system: bool
     variables: Mapping[str, str] = field(default_factory=dict)
+    setup: Sequence[str] = ()
 
 
 @contextmanager
@@ -104,7 +105,8 @@ def install_pins(job: Job, label: str, recipe: Recipe, versions: Versions, pins:
     steps = (recipe.preparation, recipe.finishing, recipe.build_flags, sorted(recipe.build_variables.items()))
     files = (sorted(pins.packages.items()), sorted(hashes(pins.text)), pins.undated, recipe.indexes)
     trees = [tree.folder for tree in job.subject.trees.values()]
-    any_day = key_of(__version__, base, job.case.workdir, trees, steps, files)
+    support = sorted(job.case.support.items())
+    any_day = key_of(__version__, base, job.case.workdir, trees, steps, recipe.build_setup, files, support)
     that_day = key_of(any_day, view)
     if not job.services.options.fresh and (kept := runtime.recall(any_day) or runtime.recall(that_day)):
         yield Installed(base.image, [], dict(kept.snapshots), kept.inventory, cached=True)
@@ -137,7 +139,13 @@ def install_pins(job: Job, label: str, recipe: Recipe, versions: Versions, pins:
         ]
 
     plan = _Plan(
-        base, view, shared, each, bool(recipe.preparation or recipe.finishing), recipe.build_variables
+        base,
+        view,
+        shared,
+        each,
+        bool(recipe.preparation or recipe.finishing),
+        recipe.build_variables,
+        recipe.build_setup,
     )
     with ExitStack() as cleanup:
         installed = _install(job, label, plan, cleanup, check_cutoff=False)
@@ -160,7 +168,11 @@ def _install(
 
     def run_all(workshop: Workshop, commands: Commands, suffix: str = "") -> bool:
         for name, line in commands(workshop):
-            installed.steps.append(workshop.run(name + suffix, line, plan.view, variables=plan.variables))
+            installed.steps.append(
+                workshop.run(
+                    name + suffix, after_setup(plan.setup, line), plan.view, variables=plan.variables
+                )
+            )
             fetched.update(workshop.served - plan.view.pins.keys())
             fetched.update(_BUILD_TOOLS if workshop.served_source else ())
             installed.inventory = replace(installed.inventory, unpinned=tuple(sorted(fetched)))

@@ -17,7 +17,7 @@ from auditor.locking.lockfile import as_pins
 from auditor.locking.recipes import requirements_input
 from auditor.model.case import Side
 from auditor.model.errors import RunError
-from auditor.model.lock import Pins, Recipe, Versions
+from auditor.model.lock import Pins, Recipe, Versions, after_setup
 from auditor.model.project import Metadata
 from auditor.model.record import Step
 from auditor.model.steps import other_steps
@@ -51,7 +51,12 @@ def _metadata(job: Job, label: str, python: str, side: Side) -> Metadata:
             paths = " ".join(map(workshop.scratch, ("backend.py", "tools", "uv", "metadata.json")))
             shell = "".join(f"( {line} )\n" for line in steps.preparation) + f"{interpreter} {paths}"
             view = view_of(job, at_date(job.subject.trees[Side.FIXED].time, python))
-            workshop.run(f"metadata-{side}", shell, view, variables={**steps.variables, "UV_NO_CONFIG": "1"})
+            workshop.run(
+                f"metadata-{side}",
+                after_setup(steps.setup, shell),
+                view,
+                variables={**steps.variables, "UV_NO_CONFIG": "1"},
+            )
         answer = workshop.read("metadata.json")
     try:
         return adapter(Metadata).validate_python(json.loads(answer or b""))

@@ -12,7 +12,7 @@ from auditor.auditing.subject import examine
 from auditor.harnesses.interface import Entry
 from auditor.index.client import Index
 from auditor.index.settings import read_settings
-from auditor.model.errors import AuditorError, InputError, RunError
+from auditor.model.errors import AuditorError, InputError, RunError, SourceError
 from auditor.model.progress import Progress
 from auditor.model.record import CaseRun
 from auditor.model.times import now
@@ -75,6 +75,7 @@ def run_cases(services: Services, run: Run, entries: Sequence[Entry], work: Work
     errors_in_a_row = 0
 
     def one(entry: Entry) -> CaseResult | CaseError:
+        nonlocal errors_in_a_row
         try:
             if errors_in_a_row >= _MOST_ERRORS_IN_A_ROW:
                 raise RunError(
@@ -84,9 +85,11 @@ def run_cases(services: Services, run: Run, entries: Sequence[Entry], work: Work
         except AuditorError as error:
             if services.runtime.cancelled.is_set():
                 raise
+            errors_in_a_row += isinstance(error, RunError) and not isinstance(error, SourceError)
             run.save(failed := CaseError(entry.id, str(error), error.exit_code))
             return failed
         run.save(record)
+        errors_in_a_row = 0
         return result
 
     troubled = False
@@ -96,11 +99,10 @@ def run_cases(services: Services, run: Run, entries: Sequence[Entry], work: Work
                 [pool.submit(one, entry) for entry in entries if not run.is_done(entry.id)]
             ):
                 if isinstance(result := future.result(), CaseResult):
-                    results[result.id], errors_in_a_row = result, 0
+                    results[result.id] = result
                     continue
                 services.progress.notice(f"{result.id}: {result.message}")
-                if result.exit_code == RunError.exit_code:
-                    troubled, errors_in_a_row = True, errors_in_a_row + 1
+                troubled = troubled or result.exit_code == RunError.exit_code
         except BaseException:
             services.runtime.cancelled.set()
             pool.shutdown(cancel_futures=True)

@@ -18,6 +18,7 @@ from auditor.locking.mends import Mend
 from auditor.locking.recipes import Start, first_recipe
 from auditor.model.case import Side
 from auditor.model.cause import CauseKind
+from auditor.model.errors import NoSuchPython
 from auditor.model.lock import Recipe
 from auditor.model.paths import folders_of_tests
 
@@ -53,18 +54,25 @@ class Search:
         others = candidates.pythons_of_the_time(
             stated, self.fixed_at, first.declarations.pythons, first.metadata.requires_python
         )
+        untried: list[str] = []
         try:
             if admits(first.metadata.requires_python, stated) or not others:
                 self._on_this_python()
             for python in others:
-                self._switch_to(python)
-                self._on_this_python()
+                try:
+                    self._switch_to(python)
+                except NoSuchPython as error:
+                    if not self.trials.tried and python == others[-1]:
+                        raise
+                    untried.append(f"Python {python} was not tried. {error}")
+                else:
+                    self._on_this_python()
         except _Done:
             pass
         best = self._best()
         if best.works:
             best = self._win_back(self._steadied(best))
-        return Found(best, self.trials, first.declarations.notes)
+        return Found(best, self.trials, (*first.declarations.notes, *untried))
 
     def _start(self, python: str) -> Start:
         subject = self.subject

@@ -77,6 +77,11 @@ def fetch_tree(source: Source, index: Index, cache: Path) -> Tree:
 def examine(case: Case, index: Index, cache: Path, as_of: datetime | None) -> Subject:
     trees = {side: fetch_tree(case.source(side), index, cache) for side in Side}
     vulnerable, fixed = trees[Side.VULNERABLE], trees[Side.FIXED]
+    stated = (path for tests in (case.security, case.suite) if tests.strict for path in tests.files or ())
+    if absent := [path for path in stated if not fixed.has(path.partition("::")[0])]:
+        raise InputError(
+            f"{case.origin}: `tests` names {some(absent)}, which the fixed tree lacks.", "Mend the path."
+        )
     on_fixed = overridden(fixed, {}, case.overrides)
     change = compare(vulnerable, fixed, on_fixed.files)
     security = change.test_files if case.security.files is None else case.security.files

@@ -74,7 +74,15 @@ def _as_published(job: Job, recipe: Recipe, installed: set[str]) -> Recipe:
     ]
     building = {
         name: getattr(recipe, name)
-        for name in ("overriding", "indexes", "preparation", "finishing", "build_variables", "build_flags")
+        for name in (
+            "overriding",
+            "indexes",
+            "preparation",
+            "finishing",
+            "build_variables",
+            "build_flags",
+            "build_setup",
+        )
     }
     return Recipe(job.case.python, recipe.project, tuple(requirements), **building)
 

@@ -77,6 +77,9 @@ def watch(job: Job) -> tuple[CaseRun | CaseResult, CaseResult]:
         return carried, carried
     work = Audit(job)
     watched = work.run_watched()
+    # Commands that have worked stay watched, or the night on which they broke would change the subject.
+    if before and before.watched is Environment.PUBLISHED:
+        watched = before.watched
     standing = _standing(work.cells[watched])
     lock = _standing(work.cells[Environment.LOCKED]) if work.locked and work.locked.lock else None
     night = Night(

@@ -25,7 +25,7 @@ def _inside(path: str) -> str:
     path = path.strip() if "::" in path else path.strip().replace("\\", "/")
     if not stays_inside(path):
         raise ValueError(f"{path!r} is not a relative path inside the tree")
-    return path.removeprefix("./")
+    return path.removeprefix("./").rstrip("/") or "."
 
 
 def _command(text: str) -> str:

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator, Mapping
 
-from auditor.model.lock import Lock, Recipe, project_install
+from auditor.model.lock import Lock, Recipe, after_setup, project_install
 from auditor.model.steps import VARIABLES_FILE
 
 # A harness's own set-up installs today's pytest, whose dependencies would outlive the lock's older one.
@@ -16,7 +16,8 @@ def install_commands(lock: Lock, requirements: str) -> Iterator[str]:
     """`requirements` is the path of the lock's file, from inside a tree."""
     recipe = lock.recipe
     variables = "".join(f"{name}={shlex.quote(value)} " for name, value in recipe.build_variables.items())
-    exported = f"export {variables.strip()}; " if variables else ""
+    exported = after_setup(recipe.build_setup, f"export {variables.strip()}; " if variables else "")
+    variables = after_setup(recipe.build_setup, variables)
     yield _EMPTY
     yield from (exported + line for line in recipe.preparation)
     yield f"{variables}python -m pip install --require-hashes --no-deps -r {shlex.quote(requirements)}"

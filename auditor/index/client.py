@@ -76,6 +76,7 @@ class Index:
         self._session.cert = settings.client_cert
         for scheme in ("http://", "https://"):
             self._session.mount(scheme, HTTPAdapter(pool_maxsize=64))
+        self._answering: set[str] = set()
         self._page = lru_cache(maxsize=192)(self._fetch_page)
 
     @property
@@ -85,6 +86,13 @@ class Index:
     def files(self, project: str) -> tuple[File, ...]:
         pages = [self._page(address, canonicalize_name(project)) for address in self._addresses]
         return tuple({file.name: file for page in reversed(pages) for file in page}.values())
+
+    def require_alive(self) -> None:
+        """An index that has nothing at all is a wrong address or an outage, and no fault of a case."""
+        if self.address not in self._answering and not self._page(self.address, "pip"):
+            raise RunError(
+                f"The index {self.address} has no packages, not even pip.", "Check pip's `index-url`."
+            )
 
     def require_upload_times(self, project: str) -> None:
         page = self._page(self.address, canonicalize_name(project))
@@ -125,6 +133,8 @@ class Index:
             if response.status_code == 404:
                 return ()
             page = ProjectPage.from_response(response, project)
+            if page.packages:
+                self._answering.add(address)
             return tuple(_file(package) for package in page.packages if package.version)
 
         return self._retrying(f"the page of {project}", fetch)

@@ -91,6 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
         base = f"http://{self.headers['Host']}/{grant.token}/files/{route[1]}"
         match route:
             case _ if not files:
+                index.require_alive()
                 self._send(404)
             case ["simple", project] if pages.JSON_TYPE in self.headers.get("Accept", ""):
                 self._send(200, pages.simple_json(project, files, base), pages.JSON_TYPE)

@@ -32,6 +32,9 @@ def diagnose(cells: Cells, source: DateSource, *, before_python: bool = False) -
         return _wait_for(Environment.PUBLISHED)
     if published.works:
         return Decision(Diagnosis.HEALTHY, "The harness's commands work as published.")
+    if published.found("install_failed") and published.cause.cause is CauseKind.NETWORK_REQUIRED:
+        reason = "The install commands reach for a host that does not answer here. It may be gone, or only blocked."
+        return Decision(Diagnosis.INCONCLUSIVE, reason)
     if decision := _only_excluded(published, locked):
         return decision
     if not (dated or before_python):
@@ -74,6 +77,9 @@ def _only_excluded(cell: Verdict, locked: Verdict | None) -> Decision | None:
         return Decision(Diagnosis.INCONCLUSIVE, _NEEDS_NETWORK)
     if causes <= {CauseKind.TIME_BOMB, CauseKind.NETWORK_REQUIRED}:
         return Decision(Diagnosis.DECAYED, "Only tests that lean on a date or an outside service fail.")
+    if cell.found("stand_in_image") or cell.found("local_runtime"):
+        reason = "Only tests that need a program or service fail, and this was not the harness's own image."
+        return Decision(Diagnosis.INCONCLUSIVE, reason)
     return None
 
 

@@ -44,6 +44,8 @@ def read_outcomes(data: bytes, file: str, step: Step) -> Outcomes:
     collectors: dict[str, TestRun] = {}
     lists: dict[str, dict[str, None]] = {"collected": {}, "deselected": {}, "shadowed": {}}
     open_tests: dict[object, TestRun] = {}
+    # Of all its stages: a hang is timed from the start of its fixtures.
+    seconds: dict[str, float] = {}
     sessions, root = 0, None
 
     def add(run: TestRun) -> None:
@@ -63,13 +65,10 @@ def read_outcomes(data: bytes, file: str, step: Step) -> Outcomes:
             case {"event": "begin", "id": str(test), "pid": pid}:
                 open_tests[pid] = TestRun(test, Outcome.KILLED, file=file, line=line)
             case {"event": "report", "id": str(test), "pid": pid}:
+                seconds[test] = seconds.get(test, 0.0) + event.get("seconds", 0.0)
                 if outcome := _outcome(event):
                     hosts = tuple(event.get("hosts", ()))
-                    add(
-                        TestRun(
-                            test, outcome, event.get("seconds", 0.0), event.get("text", ""), file, line, hosts
-                        )
-                    )
+                    add(TestRun(test, outcome, 0.0, event.get("text", ""), file, line, hosts))
                 if event.get("when") == "teardown" or event.get("outcome") == "rerun":
                     open_tests.pop(pid, None)
             case {"event": "worker_died", "worker": pid, "code": int(code)} if pid in open_tests:
@@ -78,7 +77,7 @@ def read_outcomes(data: bytes, file: str, step: Step) -> Outcomes:
         cut = step.timed_out and not step.out_of_memory
         add(replace(run, outcome=Outcome.CUT_OFF if cut else _death(step.exit_code - 128, step)))
     return Outcomes(
-        tests,
+        {test: replace(run, seconds=seconds.get(test, 0.0)) for test, run in tests.items()},
         collectors,
         collected=tuple(lists["collected"]),
         deselected=tuple(lists["deselected"]),

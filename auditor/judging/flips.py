@@ -36,12 +36,14 @@ _SLOW_TEST = re.compile(r"Failed: Timeout [>(]")
 
 @dataclass(frozen=True)
 class Flips:
-    """`flaky` would have flipped, but not in every run. `killed` died in a way that proves nothing."""
+    """`flaky` would have flipped, but not in every run. `killed` died in a way that proves nothing.
+    `unimportable` met a vulnerable tree that does not load even for its own tests."""
 
     flips: tuple[Flip, ...] = ()
     flaky: tuple[str, ...] = ()
     killed: tuple[str, ...] = ()
     unreached: tuple[str, ...] = ()
+    unimportable: tuple[str, ...] = ()
 
 
 def hang_limit(fixed_seconds: float) -> float:
@@ -53,13 +55,19 @@ def fails_before(before: TestRun, after: TestRun, *, xfail_fails: bool) -> bool:
     return before.outcome.failed or slow or (xfail_fails and before.outcome is Outcome.XFAILED)
 
 
-def find_flips(pre_fix: Passes, post_fix: Passes, change: Change, *, xfail_fails: bool) -> Flips:
+def find_flips(
+    pre_fix: Passes, post_fix: Passes, change: Change, *, xfail_fails: bool, baseline: Passes | None = None
+) -> Flips:
     if not (pre_fix.whole and post_fix.whole):
         return Flips()
     fixed = _passed_anywhere(post_fix)
     runs = [each.outcomes for each in pre_fix.whole] + ([pre_fix.confirming] if pre_fix.confirming else [])
     unsteady = set(post_fix.unsteady)
-    flips, flaky, killed, unreached = [], [], [], []
+    broken = [
+        run for each in (baseline.whole if baseline else ()) for run in each.outcomes.collectors.values()
+    ]
+    environmental = {_ending(run) for run in broken if run.outcome.failed}
+    flips, flaky, killed, unreached, unimportable = [], [], [], [], []
     for test, after in fixed.items():
         seen = [run for outcomes in runs if (run := outcomes.get(test))]
         failures = [run for run in seen if fails_before(run, after, xfail_fails=xfail_fails)]
@@ -71,13 +79,19 @@ def find_flips(pre_fix: Passes, post_fix: Passes, change: Change, *, xfail_fails
             flaky.append(test)
         elif any(map(_proves_nothing, failures)):
             killed.append(test)
+        elif failures[0].id != test and _ending(failures[0]) in environmental:
+            unimportable.append(test)
         else:
             flips.append(Flip(test, _kind(test, failures[0], post_fix.whole[0].outcomes, change)))
-    return Flips(tuple(flips), tuple(flaky), tuple(killed), tuple(unreached))
+    return Flips(tuple(flips), tuple(flaky), tuple(killed), tuple(unreached), tuple(unimportable))
 
 
 def _passed_anywhere(phase: Passes) -> dict[str, TestRun]:
     return {test: each.outcomes.tests[test] for each in phase.whole for test in each.outcomes.passed}
+
+
+def _ending(run: TestRun) -> str:
+    return next(map(_headline, chain_of(run.detail)), run.detail)
 
 
 def _proves_nothing(run: TestRun) -> bool:

@@ -53,7 +53,7 @@ def judge(
         )
         return Judgement(Oracle.UNUSABLE, False, False, causes, (), (failed,))
     pre_fix, post_fix, suite, baseline = (passes_of(observed, phase) for phase in Phase)
-    found = find_flips(pre_fix, post_fix, change, xfail_fails=xfail_fails)
+    found = find_flips(pre_fix, post_fix, change, xfail_fails=xfail_fails, baseline=baseline)
     shadows = sorted({file for seen in observed for file in seen.outcomes.shadowed})
     flips = () if shadows or change.identical else found.flips
     failing = [*reader.of_phase(post_fix), *reader.of_phase(suite)]
@@ -121,6 +121,8 @@ def _why_no_flip(pre_fix: Passes, post_fix: Passes, found: Flips) -> Iterator[Fi
     elif found.killed:
         dead = f"The vulnerable side was killed, or exited, in {some(found.killed)}."
         yield finding("killed", dead, found.killed)
+    elif found.unimportable:
+        yield finding("no_results", "The vulnerable tree cannot be imported, even by its own tests.")
     elif _silent(pre_fix, found):
         yield finding("no_results", "The run on the vulnerable tree ended without an outcome for its tests.")
     else:
@@ -133,10 +135,10 @@ def _silent(pre_fix: Passes, found: Flips) -> bool:
 
 def _vulnerable_side(pre_fix: Passes, found: Flips, reader: Reader) -> list[Failing]:
     """The cause, where the vulnerable side is what keeps a clean case from a verdict."""
-    if not (found.killed or _silent(pre_fix, found)):
+    if not (found.killed or found.unimportable or _silent(pre_fix, found)):
         return []
     step = pre_fix.whole[0].step
-    dead = filter(None, map(pre_fix.whole[0].outcomes.get, found.killed))
+    dead = filter(None, map(pre_fix.whole[0].outcomes.get, found.killed or found.unimportable[:1]))
     causes = [reader.of_test(run, step) for run in dead] or reader.of_step(step)
     return [Failing(None, cause, step.log, blocks=True) for cause in causes]
 

@@ -62,6 +62,7 @@ def first_recipe(
         finishing=steps.finishing,
         build_variables=steps.variables,
         build_flags=steps.flags,
+        build_setup=steps.setup,
         test_variables=fixed.variables,
         data_files=data_files,
     )

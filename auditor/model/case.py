@@ -72,6 +72,8 @@ class Selection:
     command: str
     files: tuple[str, ...] | None = None
     trimmed: bool = False
+    # Whether a file that the fixed tree lacks is a mistake. Some harnesses just pass over it.
+    strict: bool = False
 
 
 @dataclass(frozen=True)

@@ -23,3 +23,11 @@ class InputError(AuditorError):
 
 class RunError(AuditorError):
     """The engine, the index or the disk failed us. It says nothing about the case."""
+
+
+class NoSuchPython(RunError):
+    """The runtime cannot supply that version."""
+
+
+class SourceError(RunError):
+    """One case's repository could not be fetched. That says nothing about the next case's."""

@@ -1,7 +1,7 @@
 """A lock: exact pins, and what pins cannot say."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -33,6 +33,8 @@ class Recipe:
     finishing: tuple[str, ...] = ()
     build_variables: Mapping[str, str] = field(default_factory=dict)
     build_flags: tuple[str, ...] = ()
+    # Shell lines that come before each install step.
+    build_setup: tuple[str, ...] = ()
     test_variables: Mapping[str, str] = field(default_factory=dict)
     # Changes to the harness's choice of tests.
     security_command: str | None = None
@@ -107,3 +109,7 @@ def project_install(recipe: Recipe) -> str:
             ".",
         ]
     )
+
+
+def after_setup(setup: Sequence[str], line: str) -> str:
+    return "".join(f"{export}; " for export in setup) + line

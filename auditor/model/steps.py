@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import groupby
 
 _INSTALLER = re.compile(
     r"\bpip[\d.]*\s+(\S+\s+)*?(un)?install\b|\b(uv|poetry|pdm|pipenv|flit) (install|sync)\b|ensurepip"
@@ -14,6 +15,7 @@ PROJECT_INSTALL = re.compile(
 # An exported lock writes this, and the project says again what is in it.
 VARIABLES_FILE = "test-variables.pth"
 _VARIABLE = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
+_WORD = r"""(?:"[^"]*"|'[^']*'|\$\([^)]*\)|\S)+"""
 _BUILD_FLAG = re.compile(r"(?:-C\s*|--config-settings[= ])(\S+)")
 
 
@@ -23,18 +25,18 @@ class Steps:
     finishing: tuple[str, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
+    # Exports whose values only a shell can work out.
+    setup: tuple[str, ...] = ()
 
 
 def parts_of(command: str) -> list[str]:
-    """A chain is split only if it mixes installing with other work, and no part changes the shell's state."""
+    """A chain that installs is split. Its other parts stay joined, because one may `cd` for the next."""
     parts = [part.strip() for part in re.split(r"&&|;", command) if part.strip()]
-    stateful = any(
-        re.match(r"(cd|source|\.|if|for|while|set) ", part)
-        or not _words(part)
-        or (part.startswith("export ") and not _exports(part))
-        for part in parts
-    )
-    return parts if (is_install(command) or any(map(_exports, parts))) and not stateful else [command]
+    compound = any(re.match(r"(if|for|while|case) ", part) or not _words(part) for part in parts)
+    if compound or not (is_install(command) or any(map(_exports, parts))):
+        return [command]
+    groups = groupby(parts, key=lambda part: is_install(part) or _exports(part))
+    return [part for alone, group in groups for part in (group if alone else [" && ".join(group)])]
 
 
 def _words(command: str) -> list[str]:
@@ -45,9 +47,7 @@ def _words(command: str) -> list[str]:
 
 
 def _exports(part: str) -> bool:
-    """Whether it only sets variables, to values that need no shell to work out."""
-    literal = not re.search(r"[$`]", re.sub(r"'[^']*'", "", part))
-    return part.startswith("export ") and literal and all(map(_VARIABLE.fullmatch, _words(part)[1:]))
+    return part.startswith("export ") and all(map(_VARIABLE.fullmatch, _words(part)[1:]))
 
 
 def is_install(command: str) -> bool:
@@ -57,16 +57,21 @@ def is_install(command: str) -> bool:
 def other_steps(commands: tuple[str, ...]) -> Steps:
     before: list[str] = []
     after: list[str] = []
+    setup: list[str] = []
     variables, flags, installed = {}, [], False
     for part in (part for command in commands for part in parts_of(command)):
         if not (_exports(part) or is_install(part) or VARIABLES_FILE in part):
-            (after if installed else before).append(part)
+            if not re.fullmatch(r"(cd|source|\.|set) [^&]*", part):  # alone, these do nothing
+                (after if installed else before).append(part)
             continue
-        for word in _words(part):
-            if match := _VARIABLE.fullmatch(word):
-                variables[match[1]] = match[2]
-            elif word not in ("env", "export"):
-                break
+        for word in re.findall(_WORD, part):
+            if not (match := _VARIABLE.fullmatch(word)):
+                if word not in ("env", "export"):
+                    break
+            elif re.search(r"[$`]", re.sub(r"'[^']*'", "", word)):
+                setup.append(f"export {word}")
+            else:
+                variables[match[1]] = "".join(_words(match[2]))
         if PROJECT_INSTALL.search(part):
             installed = True
             flags += [
@@ -78,4 +83,4 @@ def other_steps(commands: tuple[str, ...]) -> Steps:
     kept = {
         name: value for name, value in variables.items() if not re.match(r"(PIP|UV)_.*(INDEX|LINKS)", name)
     }
-    return Steps(tuple(before), tuple(after), kept, tuple(flags))
+    return Steps(tuple(before), tuple(after), kept, tuple(flags), tuple(dict.fromkeys(setup)))

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from auditor.model.errors import RunError
+from auditor.model.errors import NoSuchPython
 from auditor.runtimes.host_tools import run_tool
 
 _SUBDIRS = {"linux/amd64": "linux-64", "linux/arm64": "linux-aarch64"}
@@ -23,7 +23,7 @@ def install_python(
     """`seen_at` is where the folder will be when it is used, if not where it is made."""
     micromamba = os.environ.get("MAMBA_EXE") or shutil.which("micromamba")
     if not micromamba:
-        raise RunError(
+        raise NoSuchPython(
             f"Python {version} has to come from conda-forge, and micromamba is not installed.",
             "Install micromamba (it is a single file) and put it on PATH.",
         )

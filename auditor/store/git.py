@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from auditor.model.errors import InputError, RunError
+from auditor.model.errors import InputError, RunError, SourceError
 from auditor.model.keys import key_of
 from auditor.model.text import without_credentials
 from auditor.store.files import new_folder
@@ -133,7 +133,7 @@ def _fetch(repository: str, revision: str, folder: Path) -> str | None:
                 git(partial, "remote", "set-url", "origin", without_credentials(repository))
     except GitError as error:
         remedy = "Check the address and the network, or point git at a copy with `insteadOf`."
-        raise RunError(f"Could not fetch {without_credentials(repository)}. {error}", remedy) from None
+        raise SourceError(f"Could not fetch {without_credentials(repository)}. {error}", remedy) from None
     if named and not commit_of(folder, revision):  # on no branch, as a pull request's commits can be
         try:
             git(folder, "fetch", "--quiet", "--", repository, f"{named[0]}:refs/kept/{named[0]}")

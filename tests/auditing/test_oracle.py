@@ -311,3 +311,9 @@ def test_a_plain_assertion_after_reaching_for_the_network_needs_it(judged):
         ("network_required", 1),
         ("unknown", 1),
     ]
+
+
+def test_a_vulnerable_tree_that_does_not_load_here_makes_no_flips(judged):
+    verdict = judged({"gate.py": "import yaml\n" + VULNERABLE["gate.py"]})
+    assert (verdict.oracle, verdict.flips) == ("unusable", ())
+    assert (verdict.cause.cause, verdict.cause.subject) == ("missing_test_extras", "PyYAML")

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support import projects
+
 NO_ENGINE = {"DOCKER_HOST": "unix:///nonexistent/docker.sock"}
 
 
@@ -64,3 +66,19 @@ def test_doctor_says_how_to_mend_each_fault(auditor, own_index):
         "failed",
     ]
     assert all(check["remedy"] for check in checks.values() if check["level"] != "ok")
+
+
+def test_a_test_path_that_does_not_exist_is_named(auditor, tmp_path):
+    projects.case_file(tmp_path, tests={"suite": ["tests/", "test"]})
+    done = auditor("prepare", "--harness", ".")
+    assert done.code == 2
+    assert "`tests` names test, which" in done.out
+
+
+def test_repositories_that_cannot_be_fetched_do_not_stop_the_run(auditor, tmp_path, own_index):
+    for number in range(7):
+        (tmp_path / f"{number}.yaml").write_text(
+            f"id: c{number}\ngit: {{repository: '{own_index.url}/gone', fix: abc}}\n"
+        )
+    done = auditor("audit", "--harness", ".", "--runtime", "local", "--json")
+    assert [error["message"].startswith("Could not fetch") for error in done.json["errors"]] == [True] * 7

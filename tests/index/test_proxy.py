@@ -98,3 +98,11 @@ def test_settings_follow_pip_and_keep_credentials_out_of_builds(tmp_path, monkey
     assert settings.extra_indexes == ("https://more.invalid/simple",)
     assert settings.build_arguments["PIP_INDEX_URL"] == "https://mirror.invalid/simple"
     assert "other" in settings.secrets
+
+
+def test_an_index_with_nothing_on_it_is_an_outage(proxy, own_index):
+    own_index.projects.clear()
+    with proxy.grant(View()) as grant:
+        get(proxy, grant, "simple/lib/")
+        with pytest.raises(RunError, match="not even pip"):
+            grant.check()

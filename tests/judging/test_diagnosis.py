@@ -217,3 +217,15 @@ def test_published_is_watched_if_its_commands_ever_worked(
     verdicts: tuple[Verdict | None, ...], expected: Environment | None
 ) -> None:
     assert watched(cells(*verdicts)) is expected
+
+
+def test_an_install_that_cannot_reach_its_host_decides_nothing() -> None:
+    blocked = verdict("install_failed", causes=[Cause(CauseKind.NETWORK_REQUIRED)])
+    assert decide(blocked, FAILS, WORKS, WORKS).diagnosis is Diagnosis.INCONCLUSIVE
+
+
+@pytest.mark.parametrize("runtime", ["stand_in_image", "local_runtime"])
+def test_a_program_missing_from_a_substitute_image_decides_nothing(runtime: str) -> None:
+    published = verdict(runtime, flips=FLIPS, failing=(B,))
+    locked = excluding(CauseKind.MISSING_SYSTEM_DEPENDENCY)
+    assert decide(published, FAILS, WORKS, locked).diagnosis is Diagnosis.INCONCLUSIVE

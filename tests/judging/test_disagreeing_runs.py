@@ -1,3 +1,6 @@
+import json
+
+from auditor.judging.events import read_outcomes
 from auditor.judging.oracle import _deselected
 from auditor.model.record import Role
 from tests.judging.builders import MODULE, A, failed, passed, passes, reader, seen, step
@@ -18,3 +21,13 @@ def test_a_module_that_collects_only_sometimes_is_unsteady():
 def test_an_argument_named_pytest_does_not_hide_the_options_before_it():
     run = seen(deselected=(A,), by=step(command="pytest -k fast --basetemp /tmp/pytest"))
     assert _deselected(passes(run)) == (A,)
+
+
+def test_a_tests_time_includes_its_fixtures():
+    stages = {"setup": 40.0, "call": 0.5, "teardown": 1.0}
+    events = [
+        {"event": "report", "id": A, "pid": 1, "when": when, "outcome": "passed", "seconds": seconds}
+        for when, seconds in stages.items()
+    ]
+    outcomes = read_outcomes("\n".join(map(json.dumps, events)).encode(), "events", step(0))
+    assert outcomes.tests[A].seconds == 41.5

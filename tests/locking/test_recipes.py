@@ -1,4 +1,5 @@
 from dataclasses import dataclass, replace
+from unittest.mock import ANY
 
 import pytest
 
@@ -161,3 +162,15 @@ def test_what_cannot_be_reached_is_taken_from_the_main_index():
     ).recipe
     assert (requirements_input(mended).split(), mended.indexes) == (["big==2.4", "fork[x]"], ())
     assert mends.from_the_main_index(mended) is None
+
+
+def test_what_only_a_shell_can_work_out_is_left_to_one():
+    steps = [
+        "export PATH=$HOME/bin:$PATH && cd src && make && cd .. && A='$1' B=\"-I$PWD/x y\" pip install -e ."
+    ]
+    recipe = start(steps).recipe
+    assert recipe.build_setup == ("export PATH=$HOME/bin:$PATH", 'export B="-I$PWD/x y"')
+    assert (recipe.build_variables, recipe.preparation) == ({"A": "$1"}, ("cd src && make && cd ..",))
+    assert start(install_commands(replace(LOCK, recipe=recipe), "a.txt")).recipe == replace(
+        recipe, requirements=ANY
+    )

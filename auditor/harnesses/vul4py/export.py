@@ -10,8 +10,8 @@ from auditor.harnesses.interface import Proposal
 from auditor.harnesses.locked_commands import files_left_out, install_commands, with_exclusions
 from auditor.harnesses.vul4py.layout import META_OVERRIDES, TEST_OVERRIDES
 from auditor.harnesses.vul4py.meta import MetaOverride, parse_meta
-from auditor.harnesses.vul4py.reader import AS_MODULE, security_of, suite_of
-from auditor.model.case import Case, Override
+from auditor.harnesses.vul4py.reader import AS_MODULE, override_of, security_of, suite_of
+from auditor.model.case import Case
 from auditor.model.lock import Lock, Recipe
 from auditor.model.steps import other_steps
 from auditor.store.documents import checked, read_json
@@ -71,7 +71,7 @@ def propose(case: Case, lock: Lock, data: Mapping[str, bytes]) -> Proposal:
         install=after.install_cmds,
         security=security_of(after),
         suite=suite_of(after, existing.trims("baseline_test_files")),
-        overrides=(*(Override(path, content) for path, content in data.items()), *case.overrides),
+        overrides=(*(override_of(path, content) for path, content in data.items()), *case.overrides),
         support={**case.support, **support},
         findings=(),
     )
@@ -93,6 +93,7 @@ def _with_steps_of(recipe: Recipe, commands: tuple[str, ...]) -> Recipe:
         recipe,
         preparation=tuple(dict.fromkeys((*recipe.preparation, *steps.preparation))),
         finishing=tuple(dict.fromkeys((*recipe.finishing, *steps.finishing))),
+        build_setup=tuple(dict.fromkeys((*recipe.build_setup, *steps.setup))),
         build_variables={**steps.variables, **recipe.build_variables},
     )
 

@@ -120,14 +120,15 @@ def _source(meta: Meta, revision: str | None, where: Path | Row, side: str) -> R
     return Revision(meta.repo_url or str(where / side), revision or "HEAD", where / side, _LEFTOVERS)
 
 
+def override_of(name: str, content: bytes) -> Override:
+    return Override(name.removesuffix(".patch"), content, name.endswith(".patch"))
+
+
 def _test_overrides(folder: Path, root: Path) -> tuple[Override, ...]:
     files = {
         path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()
     }
-    found = [
-        Override(name.removesuffix(".patch"), read_inside(path, root), name.endswith(".patch"))
-        for name, path in files.items()
-    ]
+    found = [override_of(name, read_inside(path, root)) for name, path in files.items()]
     return tuple(sorted(found, key=lambda override: override.is_patch))
 
 

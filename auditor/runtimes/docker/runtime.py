@@ -10,7 +10,7 @@ from typing import Any
 
 from docker.errors import APIError, NotFound
 
-from auditor.model.errors import RunError
+from auditor.model.errors import NoSuchPython, RunError
 from auditor.model.keys import key_of
 from auditor.model.progress import Progress
 from auditor.model.record import Image
@@ -80,7 +80,7 @@ class DockerRuntime(Runtime):
                 sandbox.run(Command(ask, "/", 120), said.extend)
             found = said.decode(errors="replace").split()
             if len(found) != 2 or not f"{found[0]}.".startswith(f"{python}."):
-                raise RunError(
+                raise NoSuchPython(
                     f"The image from {dockerfile} has no Python {python}.",
                     "Install it there, or start the Dockerfile from the official `python` image.",
                 )

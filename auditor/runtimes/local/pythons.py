@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from auditor.model.errors import RunError
+from auditor.model.errors import NoSuchPython
 from auditor.model.progress import Progress
 from auditor.runtimes.conda import install_python
 
@@ -41,7 +41,7 @@ def find_python(version: str, cache: Path, progress: Progress) -> Interpreter:
                 install_python(version, folder, cache, show)
             found = _describe(folder / "bin" / "python", version)
     if not found:
-        raise RunError(f"No working Python {version} was found.", f"Put python{version} on PATH.")
+        raise NoSuchPython(f"No working Python {version} was found.", f"Put python{version} on PATH.")
     return found
 
 

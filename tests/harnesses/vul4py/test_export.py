@@ -47,3 +47,9 @@ def test_the_tests_variables_reach_python_as_text(tmp_path):
         ["sh", "-c", shell], cwd=tmp_path, check=True, capture_output=True, text=True
     ).stdout
     assert said == f"it's $HOME|{tmp_path}/src\n"
+
+
+def test_data_that_the_harness_would_take_for_a_patch_is_proven_as_one(tmp_path):
+    case = read_harness(projects.workspace(tmp_path / "harness"))[0].load()
+    (override,) = format_named("vul4py").propose(case, LOCK, {"tests/evil.patch": b"x"}).case.overrides
+    assert override.is_patch
