@@ -15,6 +15,10 @@ os.environ.pop("AUDITOR_DEBUG", None)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.get_closest_marker("long"))
+
+
 @cache
 def _engine_answers():
     try:

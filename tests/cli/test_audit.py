@@ -15,6 +15,7 @@ from tests.support.command import codes
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs" / "result.schema.json").read_text())
 
 
+@pytest.mark.long
 def test_the_starlette_story(auditor, tmp_path, best_runtime):
     done = auditor("audit", "starlette", "--json", "--today", "2026-12-01")
     jsonschema.validate(done.json, SCHEMA)
@@ -96,10 +97,13 @@ def test_a_stopped_run_leaves_nothing_running_and_resumes(auditor, tmp_path, eng
     (owner,) = (path.name for path in (tmp_path / "cache" / "owners").iterdir())
 
     def left():
+        """Of what the stopped run made, less the empty virtual environment that is cached on purpose."""
         ours = {"label": f"auditor.owner={owner}"}
-        return len(engine.containers(all=True, filters=ours)) + len(
-            engine.volumes(filters=ours)["Volumes"] or []
-        )
+        cached = "".join(path.read_text() for path in (tmp_path / "cache" / "environments").rglob("*.json"))
+        volumes = [
+            each for each in engine.volumes(filters=ours)["Volumes"] or [] if each["Name"] not in cached
+        ]
+        return len(engine.containers(all=True, filters=ours)) + len(volumes)
 
     assert left()
     process.send_signal(number)
@@ -117,3 +121,4 @@ def test_a_stopped_run_leaves_nothing_running_and_resumes(auditor, tmp_path, eng
     assert len(list(tmp_path.glob(".auditor/runs/*"))) == 1
     assert not left()
     assert auditor("clean", **cache).code == 0
+    assert not engine.volumes(filters={"label": f"auditor.owner={owner}"})["Volumes"]

@@ -44,6 +44,7 @@ def with_index(auditor, own_index):
     return lambda *arguments: auditor(*arguments, "--json", PIP_EXTRA_INDEX_URL=address)
 
 
+@pytest.mark.long
 def test_a_case_is_repaired_proven_and_handed_upstream(with_index, tmp_path, best_runtime):
     root = tmp_path / "harness"
     projects.workspace(root, BEFORE, FIX)

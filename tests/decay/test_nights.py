@@ -27,6 +27,7 @@ def night(auditor, own_index, tmp_path):
     return run
 
 
+@pytest.mark.long
 def test_a_break_of_two_packages_is_reported_once(night, auditor, own_index, tmp_path):
     assert "history has vanished" in night("2025-06-05", "--expect-history").err
     first = night("2025-06-05")
