@@ -48,6 +48,11 @@ def _options(trial: Trial, subject: Subject, declarations: Declarations) -> Iter
     yield mends.with_packages(
         recipe, declarations, re.findall(r"[A-Za-z][\w.-]*\w", reasons), installed, infer=False
     )
+    # The tests of an optional feature tend to be named after the package that it needs.
+    unexplained = " ".join(item.test or "" for item in trial.failing if item.cause.cause is CauseKind.UNKNOWN)
+    yield mends.with_packages(
+        recipe, declarations, re.findall(r"(?<=test_)[a-z]{4,}", unexplained), installed, infer=False
+    )
     yield mends.as_in_ci(recipe, trial.tracebacks)
     yield mends.with_exclusions(recipe, trial.exclusions)
     # Importing an example can break the tests that come after it, or the whole run.

@@ -111,6 +111,8 @@ class Search:
         yield from candidates.first_rungs(
             self.start.declarations, python, self.subject.curation.time, self.fixed_at
         )
+        if self._best().works:
+            raise _Done
         for _ in range(_MOST_HOLD_BACKS):
             if not (rung := next(self._hold_backs(python), None)):
                 break
@@ -126,7 +128,10 @@ class Search:
                 raise _Done
             trial = self.trials.attempt(label, self.recipe, rung.versions)
             if trial.works:
-                raise _Done
+                # A harness may want the vulnerable tree's suite to pass too, as it did at the fix date.
+                if trial.baseline_passes or (rung.versions.date or self.fixed_at) <= self.fixed_at:
+                    raise _Done
+                return
             if not (mend := self._mend(trial)):
                 break
             label, self.recipe = mend.label, mend.recipe

@@ -45,6 +45,10 @@ class Trial:
         return self.reached == STAGES[-1] and self.cell.judgement.works
 
     @property
+    def baseline_passes(self) -> bool:
+        return not any(item.code == "vulnerable_suite_fails" for item in self.cell.judgement.findings)
+
+    @property
     def failing(self) -> Sequence[Failing]:
         return self.cell.judgement.failing
 
@@ -80,11 +84,12 @@ class Trial:
         return list(dict.fromkeys(stack[0] for stack in stacks if stack))
 
     @property
-    def merit(self) -> tuple[bool, bool, bool, bool, int]:
+    def merit(self) -> tuple[int, ...]:
         judgement, installed = self.cell.judgement, self.reached not in STAGES[:2]
         blocked = any(item.blocks for item in self.failing)
         return (
             self.works,
+            self.works and self.baseline_passes,
             judgement.fixed_side_clean,
             installed,
             not blocked,

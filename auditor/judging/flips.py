@@ -3,14 +3,16 @@
 import re
 from dataclasses import dataclass
 
-from auditor.judging.causes import Raised, chain_of
+from auditor.judging.causes import Raised, chain_of, explain
 from auditor.judging.passes import Passes
+from auditor.model.cause import CauseKind
 from auditor.model.outcomes import Outcome, Outcomes, TestRun
 from auditor.model.record import Change
 from auditor.model.verdict import Flip, FlipKind
 
 HANG_SECONDS = 30
 HANG_FACTOR = 20
+_OF_PACKAGES = (CauseKind.UNPINNED_DEPENDENCY, CauseKind.MISSING_TEST_EXTRAS, CauseKind.PYTHON_VERSION)
 
 # In a test's own code, these say by themselves that it needs a name or signature which the fix brings.
 _ABSENT = re.compile(
@@ -37,13 +39,13 @@ _SLOW_TEST = re.compile(r"Failed: Timeout [>(]")
 @dataclass(frozen=True)
 class Flips:
     """`flaky` would have flipped, but not in every run. `killed` died in a way that proves nothing.
-    `unimportable` met a vulnerable tree that does not load even for its own tests."""
+    `unfit` failed as the vulnerable tree's own tests do: that tree does not run in this environment."""
 
     flips: tuple[Flip, ...] = ()
     flaky: tuple[str, ...] = ()
     killed: tuple[str, ...] = ()
     unreached: tuple[str, ...] = ()
-    unimportable: tuple[str, ...] = ()
+    unfit: tuple[str, ...] = ()
 
 
 def hang_limit(fixed_seconds: float) -> float:
@@ -63,11 +65,8 @@ def find_flips(
     fixed = _passed_anywhere(post_fix)
     runs = [each.outcomes for each in pre_fix.whole] + ([pre_fix.confirming] if pre_fix.confirming else [])
     unsteady = set(post_fix.unsteady)
-    broken = [
-        run for each in (baseline.whole if baseline else ()) for run in each.outcomes.collectors.values()
-    ]
-    environmental = {_ending(run) for run in broken if run.outcome.failed}
-    flips, flaky, killed, unreached, unimportable = [], [], [], [], []
+    loading, of_packages = _environmental(baseline or Passes())
+    flips, flaky, killed, unreached, unfit = [], [], [], [], []
     for test, after in fixed.items():
         seen = [run for outcomes in runs if (run := outcomes.get(test))]
         failures = [run for run in seen if fails_before(run, after, xfail_fails=xfail_fails)]
@@ -79,15 +78,27 @@ def find_flips(
             flaky.append(test)
         elif any(map(_proves_nothing, failures)):
             killed.append(test)
-        elif failures[0].id != test and _ending(failures[0]) in environmental:
-            unimportable.append(test)
+        elif _ending(failures[0]) in (of_packages if failures[0].id == test else of_packages | loading):
+            unfit.append(test)
         else:
             flips.append(Flip(test, _kind(test, failures[0], post_fix.whole[0].outcomes, change)))
-    return Flips(tuple(flips), tuple(flaky), tuple(killed), tuple(unreached), tuple(unimportable))
+    return Flips(tuple(flips), tuple(flaky), tuple(killed), tuple(unreached), tuple(unfit))
 
 
 def _passed_anywhere(phase: Passes) -> dict[str, TestRun]:
     return {test: each.outcomes.tests[test] for each in phase.whole for test in each.outcomes.passed}
+
+
+def _environmental(baseline: Passes) -> tuple[set[str], set[str]]:
+    """How the vulnerable tree's own tests fail to load, and how they fail for want of the right packages."""
+    runs = [each.outcomes for each in baseline.whole]
+    loading = {
+        _ending(run) for outcomes in runs for run in outcomes.collectors.values() if run.outcome.failed
+    }
+    failures = {_ending(run): run for outcomes in runs for run in outcomes.failures}
+    return loading, {
+        ending for ending, run in failures.items() if explain(run.detail, log="").cause in _OF_PACKAGES
+    }
 
 
 def _ending(run: TestRun) -> str:

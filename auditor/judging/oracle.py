@@ -121,8 +121,10 @@ def _why_no_flip(pre_fix: Passes, post_fix: Passes, found: Flips) -> Iterator[Fi
     elif found.killed:
         dead = f"The vulnerable side was killed, or exited, in {some(found.killed)}."
         yield finding("killed", dead, found.killed)
-    elif found.unimportable:
-        yield finding("no_results", "The vulnerable tree cannot be imported, even by its own tests.")
+    elif found.unfit:
+        yield finding(
+            "no_results", "The vulnerable tree does not run here: its own tests fail in the same way."
+        )
     elif _silent(pre_fix, found):
         yield finding("no_results", "The run on the vulnerable tree ended without an outcome for its tests.")
     else:
@@ -135,10 +137,10 @@ def _silent(pre_fix: Passes, found: Flips) -> bool:
 
 def _vulnerable_side(pre_fix: Passes, found: Flips, reader: Reader) -> list[Failing]:
     """The cause, where the vulnerable side is what keeps a clean case from a verdict."""
-    if not (found.killed or found.unimportable or _silent(pre_fix, found)):
+    if not (found.killed or found.unfit or _silent(pre_fix, found)):
         return []
     step = pre_fix.whole[0].step
-    dead = filter(None, map(pre_fix.whole[0].outcomes.get, found.killed or found.unimportable[:1]))
+    dead = filter(None, map(pre_fix.whole[0].outcomes.get, found.killed or found.unfit[:1]))
     causes = [reader.of_test(run, step) for run in dead] or reader.of_step(step)
     return [Failing(None, cause, step.log, blocks=True) for cause in causes]
 

@@ -317,3 +317,8 @@ def test_a_vulnerable_tree_that_does_not_load_here_makes_no_flips(judged):
     verdict = judged({"gate.py": "import yaml\n" + VULNERABLE["gate.py"]})
     assert (verdict.oracle, verdict.flips) == ("unusable", ())
     assert (verdict.cause.cause, verdict.cause.subject) == ("missing_test_extras", "PyYAML")
+
+
+def test_a_package_that_breaks_the_vulnerable_tree_makes_no_flips(judged):
+    verdict = judged({"gate.py": "def allowed(path):\n    import yaml\n"})
+    assert (verdict.oracle, verdict.flips, verdict.cause.subject) == ("unusable", (), "PyYAML")
