@@ -8,7 +8,7 @@ import sys
 import click
 
 from auditor import __version__
-from auditor.cli import auditing, decay, housekeeping, reading
+from auditor.cli import auditing, census, decay, grading, housekeeping, reading
 from auditor.model.errors import AuditorError, RunError
 
 _INTERRUPTED = 130
@@ -27,7 +27,7 @@ def cli() -> None:
     """
 
 
-for module in (auditing, decay, reading, housekeeping):
+for module in (auditing, decay, census, grading, reading, housekeeping):
     for command in module.COMMANDS:
         cli.add_command(command)
 

@@ -85,6 +85,16 @@ class Override:
     is_patch: bool = False
 
 
+@dataclass(frozen=True)
+class Prompt:
+    """A prompt that the harness gives an agent. `names_advisory` if it is meant to say which advisory it is."""
+
+    name: str
+    path: str
+    text: str
+    names_advisory: bool
+
+
 class DateSource(StrEnum):
     AS_OF = "as_of"
     CURATED_AT = "curated_at"
@@ -127,6 +137,7 @@ class Case:
     # Whether a test may be stopped once it has run long enough to be a hang. Not where the harness
     # would wait: its status depends on how the test ends.
     cuts_hangs: bool = False
+    prompts: tuple[Prompt, ...] = ()
     findings: tuple[Finding, ...] = ()
     # The file that states the case, and the harness's root if there is one. For its own format alone.
     origin: Path | None = None
