@@ -1,0 +1,26 @@
+"""CSV and TSV that are safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+
+from auditor.reports.text import inert
+
+# Where the list separator is a semicolon, a spreadsheet starts a new cell after one, even inside quotes.
+_FORMULA = re.compile(r"(?:^|(?<=;))(?= ?[=+@\uff1d\uff0b\uff0d\uff20-])(?!-[0-9]*(?:\.[0-9]+)?$)")
+
+
+def delimited(rows: Iterable[Iterable[object]], delimiter: str = ",") -> str:
+    """One line for each row. None is an empty cell, and booleans are spelled as in JSON."""
+    out = io.StringIO()
+    csv.writer(out, delimiter=delimiter, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    return out.getvalue()
+
+
+def _cell(value: object) -> str:
+    """A spreadsheet would take some text for a formula. A negative number and a lone dash are safe."""
+    if value is None:
+        return ""
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return _FORMULA.sub("'", " ".join(inert(text).replace('"', "'").split()))
