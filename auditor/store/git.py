@@ -3,9 +3,10 @@
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import unquote
 
 from filelock import FileLock
 
@@ -23,6 +24,8 @@ _SETTINGS = (
     "log.showSignature=false",
     "gc.auto=0",
     "maintenance.auto=false",
+    "http.lowSpeedLimit=1",
+    "http.lowSpeedTime=300",
 )
 UPLOAD_PACK = "--upload-pack=git -c 'safe.directory=*' upload-pack"
 _VARIABLES = {
@@ -34,6 +37,8 @@ _VARIABLES = {
     "LC_ALL": "C",
 }
 _INHERITED_BY_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_NO_CONTENTS = "--filter=blob:none"
+_BATCH = 64 << 20
 
 
 class GitError(RunError):
@@ -41,13 +46,17 @@ class GitError(RunError):
 
 
 def git(
-    folder: Path, *arguments: str | Path, stdin: bytes = b"", variables: Mapping[str, str] | None = None
+    folder: Path,
+    *arguments: str | Path,
+    stdin: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+    settings: Sequence[str] = (),
 ) -> bytes:
-    settings = [part for setting in _SETTINGS for part in ("-c", setting)]
+    options = [part for setting in (*_SETTINGS, *settings) for part in ("-c", setting)]
     inherited = {name: value for name, value in os.environ.items() if name not in _INHERITED_BY_HOOKS}
     try:
         done = subprocess.run(
-            ["git", "-C", folder, *settings, *arguments],
+            ["git", "-C", folder, *options, *arguments],
             input=stdin,
             capture_output=True,
             env=inherited | _VARIABLES | dict(variables or {}),
@@ -84,6 +93,32 @@ def blobs(repository: Path, commit: str) -> dict[str, str]:
     return {path: about.split()[2] for about, _, path in entries if " blob " in about}
 
 
+def sizes(repository: Path, objects: Collection[str]) -> dict[str, int]:
+    """Of those objects that the repository has."""
+    answers = git(repository, "cat-file", "--batch-check", "--buffer", stdin="\n".join(objects).encode())
+    found = (line.split() for line in answers.decode().splitlines())
+    return {words[0]: int(words[2]) for words in found if len(words) == 3}
+
+
+def contents(repository: Path, objects: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    """In bounded memory. An object that is missing, or too large for that, is left out."""
+    batches: list[dict[str, int]] = []
+    room = -1
+    for name, size in sizes(repository, objects).items():
+        if size <= _BATCH:
+            if size > room:
+                batches.append({})
+                room = _BATCH
+            batches[-1][name] = size
+            room -= size
+    for batch in batches:
+        data, at = git(repository, "cat-file", "--batch", "--buffer", stdin="\n".join(batch).encode()), 0
+        for name, size in batch.items():
+            at = data.index(b"\n", at) + 1
+            yield name, data[at : at + size]
+            at += size + 1
+
+
 def is_repository(folder: Path) -> bool:
     return (folder / ".git").exists() or ((folder / "HEAD").is_file() and (folder / "objects").is_dir())
 
@@ -95,21 +130,26 @@ def locate(repository: str, relative_to: Path) -> str:
     return os.path.normpath(relative_to.absolute() / os.path.expanduser(repository))  # noqa: PTH111
 
 
-def obtain(repository: str, revision: str, cache: Path) -> tuple[Path, str]:
-    """A local repository that has the revision, cloned into the cache if need be, and the full commit."""
+def obtain(repository: str, revision: str, cache: Path, *, partial: bool = False) -> tuple[Path, str]:
+    """A local repository that has the revision, cloned into the cache if need be, and the full commit.
+
+    With `partial`, a new clone has the history alone, and `supply` brings the contents of files.
+    """
     shown = without_credentials(repository)
     # This applies the user's `insteadOf` rules.
     address = git_text(cache, "ls-remote", "--get-url", "--", repository).removeprefix("file://")
     if address.startswith("/"):
-        spellings = (address, address.removesuffix(".git"), f"{address}.git")
+        paths = (address, unquote(address))
+        spellings = (name for path in paths for name in (path, path.removesuffix(".git"), f"{path}.git"))
         folder = next((Path(path) for path in spellings if is_repository(Path(path))), None)
         if not folder:
             raise InputError(f"{address} is not a git repository.", "Mend the case's repository.")
         commit = commit_of(folder, revision)
     else:
-        folder = cache / "repositories" / key_of(shown.lower().removesuffix(".git"))[:24]
+        whole, history = _clones_of(repository, cache)
+        folder = history if partial and not whole.exists() else whole
         with FileLock(f"{folder}.lock"):
-            commit = _fetch(repository, revision, folder)
+            commit = _fetch(repository, revision, folder, partial=folder == history)
     if not commit:
         raise InputError(
             f"{shown} has no single commit {revision}.", "Give the full id of a commit that it has."
@@ -117,26 +157,78 @@ def obtain(repository: str, revision: str, cache: Path) -> tuple[Path, str]:
     return folder, commit
 
 
-def _fetch(repository: str, revision: str, folder: Path) -> str | None:
+def supply(folder: Path, repository: str, objects: Collection[str], cache: Path) -> None:
+    """Fetch the contents that a partial clone of ours lacks. Any other repository is left as it is."""
+    if folder != _clones_of(repository, cache)[1]:
+        return
+    with FileLock(f"{folder}.lock"):
+        if missing := set(objects) - sizes(folder, objects).keys():
+            try:
+                git(
+                    folder,
+                    *(
+                        "fetch",
+                        "--quiet",
+                        "--no-tags",
+                        "--no-write-fetch-head",
+                        "--stdin",
+                        _NO_CONTENTS,
+                        "source",
+                    ),
+                    stdin="\n".join(sorted(missing)).encode(),
+                    settings=(*_promising(repository), "fetch.negotiationAlgorithm=noop"),
+                )
+            except GitError as error:
+                raise _unreachable(repository, error) from None
+
+
+def _clones_of(repository: str, cache: Path) -> tuple[Path, Path]:
+    """The places of the whole clone and of the partial one."""
+    name = key_of(without_credentials(repository).lower().removesuffix(".git"))[:24]
+    return cache / "repositories" / name, cache / "repositories" / f"{name}-partial"
+
+
+def _promising(repository: str) -> tuple[str, ...]:
+    """A remote for one command alone, so that no credentials are stored and nothing is fetched unasked."""
+    fields = (f"url={repository}", "promisor=true", "partialCloneFilter=blob:none")
+    return tuple(f"remote.source.{field}" for field in fields)
+
+
+def _unreachable(repository: str, error: GitError) -> SourceError:
+    remedy = "Check the address and the network, or point git at a copy with `insteadOf`."
+    return SourceError(f"Could not fetch {without_credentials(repository)}. {error}", remedy)
+
+
+def _fetch(repository: str, revision: str, folder: Path, *, partial: bool) -> str | None:
+    def fetch(refspec: str, *options: str) -> None:
+        source = (_NO_CONTENTS, "source") if partial else ("--", repository)
+        settings = _promising(repository) if partial else ()
+        git(folder, "fetch", "--quiet", *options, *source, refspec, settings=settings)
+
     # A branch may have moved since the last run; a commit cannot have.
     named = re.match(r"[0-9a-fA-F]{7,}(?![\w./-])", revision)
     if named and folder.exists() and (commit := commit_of(folder, revision)):
         return commit
     try:
         if folder.exists():
-            git(
-                folder, "fetch", "--quiet", "--tags", "--force", "--", repository, "refs/heads/*:refs/heads/*"
-            )
+            fetch("refs/heads/*:refs/heads/*", "--tags", "--force")
         else:
-            with new_folder(folder) as partial:
-                git(partial, "clone", "--quiet", "--bare", "--template=", "--", repository, ".")
-                git(partial, "remote", "set-url", "origin", without_credentials(repository))
+            _clone(repository, folder, partial=partial)
     except GitError as error:
-        remedy = "Check the address and the network, or point git at a copy with `insteadOf`."
-        raise SourceError(f"Could not fetch {without_credentials(repository)}. {error}", remedy) from None
+        raise _unreachable(repository, error) from None
     if named and not commit_of(folder, revision):  # on no branch, as a pull request's commits can be
         try:
-            git(folder, "fetch", "--quiet", "--", repository, f"{named[0]}:refs/kept/{named[0]}")
+            fetch(f"{named[0]}:refs/kept/{named[0]}")
         except GitError:
             return None
     return commit_of(folder, revision)
+
+
+def _clone(repository: str, folder: Path, *, partial: bool) -> None:
+    with new_folder(folder) as new:
+        options = ("--quiet", "--bare", "--template=", *[_NO_CONTENTS] * partial)
+        git(new, "clone", *options, "--", repository, ".")
+        if partial:
+            git(new, "config", "--remove-section", "remote.origin")
+        else:
+            git(new, "remote", "set-url", "origin", without_credentials(repository))
