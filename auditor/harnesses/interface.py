@@ -1,7 +1,7 @@
 """What the module for a harness format provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from auditor.model.errors import InputError
 from auditor.model.lock import Lock
 from auditor.model.record import Observed, Step
 from auditor.model.verdict import Status
+from auditor.store.corpus import Row
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Entry:
 
     An entry that is not `ready` has to be fetched before it can be loaded, which `load` does.
     A `spare` one is chosen only by a pattern that matches no other.
+    With a `row`, that row of a corpus is all that states the case, and can be read without fetching.
     """
 
     id: str
@@ -27,6 +29,7 @@ class Entry:
     ready: bool = True
     spare: bool = False
     problem: str | None = None
+    row: Row | None = None
 
 
 def unreadable(case: str, project: str, error: InputError) -> Entry:
@@ -65,6 +68,14 @@ class LatestRun:
     stale: tuple[Path, ...]
 
 
+@dataclass(frozen=True)
+class LeftBehind:
+    """The copies of the fix's files that a harness's own run leaves in the vulnerable tree."""
+
+    source: tuple[str, ...]
+    tests: tuple[str, ...]
+
+
 class Format(ABC):
     name: str
 
@@ -81,6 +92,10 @@ class Format(ABC):
     @abstractmethod
     def propose(self, case: Case, lock: Lock, data: Mapping[str, bytes]) -> Proposal:
         """The lock in the harness's own terms. `data` is the test data that it has yet to overlay."""
+
+    def left_behind(self, origin: Path | None, changed: Sequence[str]) -> LeftBehind | None:
+        """`changed` are the files that the fix adds or alters. None if its run is not known to keep a tree."""
+        return None
 
     def latest_run(self, folder: Path) -> LatestRun | None:
         """None if the folder does not hold this harness's logs."""

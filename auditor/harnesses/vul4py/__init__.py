@@ -1,10 +1,10 @@
 """Vul4Py: a corpus CSV, overrides, and a workspace with two clones for each case."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from auditor.harnesses.interface import Entry, Format, LatestRun, Proposal, Report
-from auditor.harnesses.vul4py import export, layout, logs, reader, status
+from auditor.harnesses.interface import Entry, Format, LatestRun, LeftBehind, Proposal, Report
+from auditor.harnesses.vul4py import export, layout, leftovers, logs, reader, status
 from auditor.model.case import Case, Phase
 from auditor.model.lock import Lock
 from auditor.model.record import Observed, Step
@@ -25,6 +25,9 @@ class Vul4Py(Format):
 
     def propose(self, case: Case, lock: Lock, data: Mapping[str, bytes]) -> Proposal:
         return export.propose(case, lock, data)
+
+    def left_behind(self, origin: Path | None, changed: Sequence[str]) -> LeftBehind | None:
+        return leftovers.left_by_scan(origin, changed)
 
     def latest_run(self, folder: Path) -> LatestRun | None:
         return logs.latest_run(folder)

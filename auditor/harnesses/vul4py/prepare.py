@@ -34,13 +34,13 @@ def prepare(row: Row) -> Path:
         "python_version": "3.11",
         "install_cmds": ["python -m pip install -U pip wheel", "pip install -e ."],
         "functional_test_cmd_base": "pytest -q",
-        "baseline_test_files": sorted(filter(_counts_as_test, git.blobs(repository, parent))),
+        "baseline_test_files": sorted(filter(counts_as_test, git.blobs(repository, parent))),
         "exploit_test_cmd_base": "pytest -q",
-        "new_test_files": list(filter(_counts_as_test, os.fsdecode(changed).split("\0"))),
+        "new_test_files": list(filter(counts_as_test, os.fsdecode(changed).split("\0"))),
     }
     write_whole(path, json.dumps(meta, indent=2).encode())
     return path
 
 
-def _counts_as_test(path: str) -> bool:
+def counts_as_test(path: str) -> bool:
     return path.endswith(".py") and "test" in path.lower()

@@ -40,18 +40,20 @@ def entries(layout: Layout, apply_overrides: bool) -> list[Entry]:
         except InputError as error:
             found[name] = unreadable(name, project_of(rows[name].repository) if name in rows else "", error)
     for name, row in rows.items():
-        project = project_of(row.repository)
-        if row.problem:
-            found.setdefault(name, replace(unreadable(name, project, row.problem), ready=False))
-        else:
-            found.setdefault(
-                name, Entry(name, project, partial(load, name, row), ready=prepare.meta_path(row).exists())
-            )
+        found.setdefault(name, row_entry(row, layout.root, apply_overrides))
     # Someone who has prepared a few workspaces means those, not the whole corpus.
     return [
         replace(entry, spare=bool(layout.workspaces) and not entry.ready)
         for _, entry in sorted(found.items())
     ]
+
+
+def row_entry(row: Row, root: Path | None = None, apply_overrides: bool = False) -> Entry:
+    project = project_of(row.repository)
+    if row.problem:
+        return replace(unreadable(row.id, project, row.problem), ready=False)
+    load = partial(_load, root, apply_overrides, row.id, row)
+    return Entry(row.id, project, load, ready=prepare.meta_path(row).exists(), row=row)
 
 
 def _load(root: Path | None, apply_overrides: bool, name: str, where: Path | Row) -> Case:
