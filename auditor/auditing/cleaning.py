@@ -14,7 +14,7 @@ from auditor.store.files import cache_folder
 from auditor.store.history import History
 from auditor.store.runs import Run, run_folders
 
-_CACHES = ("downloads", "trees", "repositories", "tools", "failed-pulls", "interpreters")
+_CACHES = ("downloads", "trees", "repositories", "jobs", "tools", "failed-pulls", "interpreters")
 _SLOW_TO_REMAKE = ("pythons", "conda", "workspaces")
 
 

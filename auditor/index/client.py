@@ -147,6 +147,8 @@ class Index:
                 out.writelines(response.iter_content(1 << 18))
             if file.sha256 and sha256_of(partial) != file.sha256:
                 raise _Corrupt("the download does not have the hash that the index lists")
+            if not file.sha256 and file.size not in (None, partial.stat().st_size):
+                raise _Corrupt("the download does not have the size that the index lists")
             partial.replace(path)
 
     def _get(self, url: str, *, stream: bool = False, may_be_absent: bool = False) -> requests.Response:

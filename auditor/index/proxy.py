@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,6 +16,10 @@ from auditor.index import pages
 from auditor.index.client import Index
 from auditor.index.view import View
 from auditor.model.errors import AuditorError, RunError
+from auditor.model.trouble import explained
+
+# An index that trickles never times out here, but the installer gives up, a little after this.
+_PATIENCE = 840
 
 
 @dataclass
@@ -26,11 +31,18 @@ class Grant:
     trouble: AuditorError | None = None
     served: set[str] = field(default_factory=set)
     served_source: bool = False
+    # When each request that has no answer yet came in.
+    waiting: dict[object, float] = field(default_factory=dict)
 
     def check(self) -> None:
         """Raise what went wrong on our side, so that an installer's failure is not taken for the case's."""
         if self.trouble:
             raise self.trouble
+        if any(time.monotonic() - since > _PATIENCE for since in list(self.waiting.values())):
+            raise RunError(
+                f"The index has been sending one file for over {_PATIENCE // 60} minutes.",
+                "Check the network, then repeat the command with --resume.",
+            )
 
 
 class Proxy(ThreadingHTTPServer):
@@ -69,16 +81,18 @@ class _Handler(BaseHTTPRequestHandler):
         grant = self.server.grants.get(token)
         if grant is None:
             return self._send(403)
+        grant.waiting[self] = time.monotonic()
         try:
             grant.check()
             self._answer(grant, route)
         except ConnectionError:
             raise
         except Exception as error:  # noqa: BLE001 - whatever it is, it must not become a verdict
-            ours = error if isinstance(error, AuditorError) else RunError(f"The index proxy failed: {error}.")
-            grant.trouble = ours
+            grant.trouble = explained(error)
             # Not a 5xx, which installers would retry: the retries have been made.
             self._send(424)
+        finally:
+            del grant.waiting[self]
         return None
 
     do_HEAD = do_GET

@@ -57,7 +57,7 @@ def read_settings() -> HostSettings:
             value = pip.get("proxy") or value
         if value:
             proxies[name] = proxies[name.upper()] = value
-    return HostSettings(
+    settings = HostSettings(
         index=pip.get("index-url") or os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL"),
         # A file:// index has no upload times and would defeat every cutoff.
         extra_indexes=tuple(url for url in pip.get("extra-index-url", "").split() if url.startswith("http")),
@@ -66,6 +66,23 @@ def read_settings() -> HostSettings:
         client_cert=pip.get("client-cert"),
         proxies=proxies,
     )
+    for address in filter(None, (settings.index, *settings.extra_indexes)):
+        _require_readable(address)
+    return settings
+
+
+def _require_readable(address: str) -> None:
+    """Where the credentials cannot be told from the rest, no message could safely name the address."""
+    try:
+        parts = urlsplit(address)
+        readable = parts.port != 0 and ("@" not in address or (parts.hostname and "@" in parts.netloc))
+    except ValueError:
+        readable = False
+    if not readable or ("@" in address and any(map(str.isspace, address.strip()))):
+        raise InputError(
+            "An index's address cannot be read. It is not shown, as it may hold a password.",
+            "Check pip's `index-url` and `extra-index-url`, and percent-encode any /, ?, # or space in a password.",
+        )
 
 
 def _pip_configuration() -> dict[str, str]:

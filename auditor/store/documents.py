@@ -3,7 +3,7 @@
 import json
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import yaml
 from pydantic import TypeAdapter, ValidationError
@@ -14,6 +14,7 @@ from auditor.model.text import decode
 T = TypeVar("T")
 SIZE_LIMIT = 16 << 20
 _DEPTH_LIMIT = 100
+_VALUE_LIMIT = 100_000
 _NOTHING = ("", "null", "~")
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {}
 
@@ -33,31 +34,48 @@ def read_bytes(path: Path, limit: int = SIZE_LIMIT) -> bytes:
 
 def read_json(path: Path) -> Any:
     """Numbers with a point stay text, so that 3.10 is never 3.1."""
+    too_deep = InputError(
+        f"{path} is nested over {_DEPTH_LIMIT} deep or holds too long a number.", "Mend the file."
+    )
     try:
-        return json.loads(decode(read_bytes(path)), parse_float=str)
+        document = json.loads(decode(read_bytes(path)), parse_float=str)
     except json.JSONDecodeError as error:
         where = f"{path}, line {error.lineno}, column {error.colno}"
         raise InputError(f"{where}: not valid JSON ({error.msg}).", "Mend the file there.") from None
     except (RecursionError, ValueError):
-        raise InputError(
-            f"{path} is nested too deeply or holds too long a number.", "Mend the file."
-        ) from None
+        raise too_deep from None
+    level = [document]
+    for _ in range(_DEPTH_LIMIT):
+        nested = (each for each in level if isinstance(each, dict | list))
+        level = [part for each in nested for part in (each.values() if isinstance(each, dict) else each)]
+    if level:
+        raise too_deep
+    return document
 
 
 class _TextLoader(yaml.BaseLoader):
     """Every scalar stays text, so that 3.10 is never 3.1 and a commit of digits is never a number."""
 
-    depth = 0
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._depth = self._values = 0
+        self._sizes: dict[yaml.Node | None, int] = {}
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        self.depth += 1
-        if self.depth > _DEPTH_LIMIT:
-            raise yaml.MarkedYAMLError(
-                problem=f"nested over {_DEPTH_LIMIT} deep", problem_mark=self.get_mark()
-            )
+        """An alias counts for all that it stands for: a few lines of them can stand for billions."""
+        self._depth += 1
+        if self._depth > _DEPTH_LIMIT:
+            self._refuse(f"nested over {_DEPTH_LIMIT} deep")
+        before = self._values
         node = super().compose_node(parent, index)
-        self.depth -= 1
+        self._values = before + self._sizes.setdefault(node, self._values - before + 1)
+        if self._values > _VALUE_LIMIT:
+            self._refuse(f"it holds over {_VALUE_LIMIT:,} values")
+        self._depth -= 1
         return node
+
+    def _refuse(self, problem: str) -> NoReturn:
+        raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.get_mark())
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         seen = set()

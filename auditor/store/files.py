@@ -9,10 +9,18 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+_MARK = ".auditor-cache"
+
 
 def cache_folder() -> Path:
-    folder = Path(os.environ.get("AUDITOR_CACHE") or user_cache_path("auditor")).resolve()
+    """We delete things in it, so in a folder that holds someone's files we keep to a folder of our own."""
+    folder = Path(os.environ.get("AUDITOR_CACHE") or user_cache_path("auditor")).expanduser().resolve()
     folder.mkdir(parents=True, exist_ok=True)
+    names = {path.name for path in folder.iterdir()}
+    if names and _MARK not in names and not {"environments", "owners"} <= names:
+        (folder := folder / "auditor-cache").mkdir(exist_ok=True)
+    if not (folder / _MARK).exists():
+        (folder / _MARK).touch()
     return folder
 
 
@@ -29,6 +37,9 @@ def write_whole(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

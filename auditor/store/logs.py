@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
+from auditor.model.credentials import index_credentials
 from auditor.model.times import now
 
 HEAD_LIMIT = TAIL_LIMIT = 16 << 20
@@ -44,6 +45,7 @@ class Log:
 
     def note(self, text: str) -> None:
         self._flush_line()
+        self._secrets += [secret.encode(errors="replace") for secret in index_credentials(text)]
         self._add(b"\n".join(b"[auditor] " + line for line in text.encode(errors="replace").split(b"\n")))
 
     def _flush_line(self) -> None:

@@ -1,6 +1,8 @@
 """Keeping the cache within its size limit."""
 
+import contextlib
 import os
+import secrets
 import shutil
 import time
 from collections.abc import Callable
@@ -9,17 +11,20 @@ from pathlib import Path
 from auditor.model.errors import InputError
 
 DEFAULT_LIMIT_GB = 20
-_KINDS = ("downloads", "trees")
+_KINDS = ("downloads", "trees", "repositories", "jobs")
+REMOVED = ".removed"
 _IN_USE_SECONDS = 24 * 3600
 _EVERY_SECONDS = 3600
 
 
-def cache_limit() -> int:
-    stated = os.environ.get("AUDITOR_CACHE_GB", str(DEFAULT_LIMIT_GB))
+def cache_limit(variable: str = "AUDITOR_CACHE_GB") -> int:
+    stated = os.environ.get(variable) or str(DEFAULT_LIMIT_GB)
     try:
-        return int(float(stated) * (1 << 30))
+        if float(stated) >= 0:
+            return int(float(stated) * (1 << 30))
     except (ValueError, OverflowError):
-        raise InputError(f"AUDITOR_CACHE_GB is {stated!r}.", "Set it to a number of gigabytes.") from None
+        pass
+    raise InputError(f"{variable} is {stated!r}.", "Set it to a number of gigabytes.")
 
 
 def tidy(cache: Path, sweep: Callable[[int], object]) -> None:
@@ -30,7 +35,8 @@ def tidy(cache: Path, sweep: Callable[[int], object]) -> None:
     if mark.exists() and time.time() - mark.stat().st_mtime < _EVERY_SECONDS:
         return
     mark.touch()
-    used = {entry: _last_use(entry) for kind in _KINDS for entry in (cache / kind).glob("*")}
+    entries = (entry for kind in _KINDS for entry in (cache / kind).glob("*") if entry.suffix != ".lock")
+    used = {entry: _last_use(entry) for entry in entries}
     for entry in sorted(used, key=lambda entry: -used[entry]):
         budget -= size_of(entry)
         # A running audit may be reading a recent one.
@@ -60,7 +66,8 @@ def size_of(entry: Path) -> int:
 
 def remove(entry: Path) -> None:
     """Renamed first, so that a removal cut short leaves nothing that looks whole."""
-    if entry.is_dir():
-        shutil.rmtree(entry.rename(entry.with_name(f".{entry.name}.removed")), ignore_errors=True)
-    else:
+    if entry.is_symlink() or not entry.is_dir():
         entry.unlink(missing_ok=True)
+        return
+    with contextlib.suppress(FileNotFoundError):  # another run was first
+        shutil.rmtree(entry.rename(entry.with_name(f".{secrets.token_hex(4)}{REMOVED}")), ignore_errors=True)

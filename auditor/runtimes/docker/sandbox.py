@@ -191,7 +191,7 @@ class DockerSandbox(Sandbox):
             relay = [self.snapshot.python, "-I", "-S", "-c", script("relay").decode(), str(_RELAY_PORT)]
             process = self._client.exec_create(self._name, relay, stdin=True)["Id"]
             self._streams.append(self._client.exec_start(process, socket=True))
-            streams.open_tunnel(self._streams[-1], port)
+            streams.open_tunnel(self._client, self._streams[-1], port)
         return _RELAY_PORT
 
     def freeze(self, *, system: bool) -> Snapshot:

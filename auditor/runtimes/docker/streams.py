@@ -11,10 +11,11 @@ import tty
 from collections.abc import Iterator
 from typing import Any
 
+import docker
 from docker.utils.socket import STDERR, SocketError, frames_iter
 
 from auditor.guest.relay import Relay
-from auditor.model.errors import RunError
+from auditor.runtimes.docker.engine import EngineError, watched
 
 
 def raw_socket(stream: Any) -> socket.socket:
@@ -29,7 +30,7 @@ def _frames(stream: Any, *, terminal: bool = False) -> Iterator[tuple[int, bytes
         yield from frames_iter(stream, terminal)
 
 
-def open_tunnel(stream: Any, port: int) -> None:
+def open_tunnel(client: docker.APIClient, stream: Any, port: int) -> None:
     """Join the relay at the far end of `stream` to a port on our loopback, until the stream ends."""
     frames, pending, errors = _frames(stream), bytearray(), bytearray()
 
@@ -45,8 +46,8 @@ def open_tunnel(stream: Any, port: int) -> None:
             Relay(raw.sendall).pump(read, lambda: socket.create_connection(("127.0.0.1", port)))
 
     raw = raw_socket(stream)
-    if read(1) != b"!":
-        raise RunError(
+    if next(watched(client, lambda: [read(1)])) != b"!":
+        raise EngineError(
             f"The relay to the index did not start in the container: {errors.decode(errors='replace')}"
         )
     threading.Thread(target=pump, daemon=True).start()
