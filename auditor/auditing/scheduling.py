@@ -1,39 +1,55 @@
-"""Running many cases. Each is stored as it ends, and one case's trouble does not stop the others."""
+"""Starting or resuming a run, and running its cases on this machine."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 from auditor import __version__
+from auditor.auditing.dispatch import Done, Venue, dispatch
 from auditor.auditing.job import Job
 from auditor.auditing.services import Options, Services
 from auditor.auditing.subject import examine
 from auditor.harnesses.interface import Entry
 from auditor.index.client import Index
 from auditor.index.settings import read_settings
-from auditor.model.errors import AuditorError, InputError, RunError, SourceError
+from auditor.model.errors import AuditorError, InputError
+from auditor.model.keys import key_of
 from auditor.model.progress import Progress
-from auditor.model.record import CaseRun
+from auditor.model.shards import Shard
 from auditor.model.times import now
+from auditor.model.trouble import Outage
 from auditor.model.verdict import CaseError, CaseResult, Manifest
+from auditor.runtimes.docker.engine import EngineError, comes_back
+from auditor.runtimes.interface import Limits
+from auditor.runtimes.local import LocalRuntime
 from auditor.store.files import cache_folder
 from auditor.store.runs import Run, new_run_id, run_folders
 
-Work = Callable[[Job], tuple[CaseRun | CaseResult, CaseResult]]
+Work = Callable[[Job], Done]
 _MAY_DIFFER = ("out", "jobs")
-# After this many cases in a row have met trouble of ours, the rest would only meet it too.
-_MOST_ERRORS_IN_A_ROW = 5
 
 
-def start_run(command: str, options: Options, entries: Sequence[Entry], *, resume: bool = False) -> Run:
+def start_run(
+    command: str,
+    options: Options,
+    entries: Sequence[Entry],
+    *,
+    resume: bool = False,
+    shard: Shard | None = None,
+) -> Run:
+    """With a shard, the run selects only its share of the entries."""
     flags = {
         name: str(value.resolve() if isinstance(value, Path) else value)
         for name, value in (asdict(options) | {"environments": ",".join(options.environments)}).items()
         if name not in _MAY_DIFFER and value
     }
-    selected = tuple(entry.id for entry in entries)
-    if resume and (run := _unfinished(options.out, command)):
+    selected = tuple(entry.id for entry in entries if not shard or shard.holds(entry.id))
+    if shard:
+        # The key lets a merge see that all shards divided the same cases.
+        flags |= {"shard": str(shard), "corpus": key_of(sorted(entry.id for entry in entries))[:16]}
+    if resume and (run := _unfinished(options.out, command, flags.get("shard"))):
         if differing := sorted({name for name, _ in flags.items() ^ run.manifest.options.items()}):
             was = ", ".join(f"{name}={run.manifest.options.get(name, 'unset')}" for name in differing)
             raise InputError(
@@ -51,16 +67,12 @@ def start_run(command: str, options: Options, entries: Sequence[Entry], *, resum
     )
 
 
-def _unfinished(out: Path, command: str) -> Run | None:
-    runs = map(Run, reversed(run_folders(out)))
-    return next(
-        (
-            run
-            for run in runs
-            if run.manifest.command == command and not run.manifest.finished_at and run.claim()
-        ),
-        None,
-    )
+def _unfinished(out: Path, command: str, shard: str | None) -> Run | None:
+    for run in map(Run, reversed(run_folders(out))):
+        alike = (run.manifest.command, run.manifest.options.get("shard")) == (command, shard)
+        if alike and not run.manifest.finished_at and run.claim():
+            return run
+    return None
 
 
 def start_job(services: Services, entry: Entry, run_folder: Path, folder: Path) -> Job:
@@ -69,53 +81,40 @@ def start_job(services: Services, entry: Entry, run_folder: Path, folder: Path) 
     return Job(services, subject, run_folder, folder)
 
 
+class ThisMachine(Venue):
+    def __init__(self, services: Services, work: Work) -> None:
+        self._services, self._work = services, work
+        self.progress, self.cancelled = services.progress, services.runtime.cancelled
+
+    def seats(self) -> int:
+        return self._services.options.jobs
+
+    def perform(self, run: Run, entry: Entry) -> Done:
+        """An engine that was only restarted costs the case a second try, and the run nothing."""
+        try:
+            return self._once(run, entry)
+        except EngineError as error:
+            if not comes_back(self.cancelled):
+                raise Outage(error.problem, error.remedy) from None
+            self.progress.notice(f"{entry.id}: {error.problem} Trying once more.")
+        return self._once(run, entry)
+
+    def _once(self, run: Run, entry: Entry) -> Done:
+        return self._work(start_job(self._services, entry, run.folder, run.case_folder(entry.id)))
+
+
 def run_cases(services: Services, run: Run, entries: Sequence[Entry], work: Work) -> dict[str, CaseResult]:
-    """The results of the cases that were still to do. The run stays open to --resume while any is."""
-    results: dict[str, CaseResult] = {}
-    errors_in_a_row = 0
+    return dispatch(ThisMachine(services, work), run, entries)
 
-    def one(entry: Entry) -> CaseResult | CaseError:
-        nonlocal errors_in_a_row
-        try:
-            if errors_in_a_row >= _MOST_ERRORS_IN_A_ROW:
-                raise RunError(
-                    "Not started, after several errors in a row.", "Mend their cause, then use --resume."
-                )
-            record, result = work(start_job(services, entry, run.folder, run.case_folder(entry.id)))
-        except AuditorError as error:
-            if services.runtime.cancelled.is_set():
-                raise
-            errors_in_a_row += isinstance(error, RunError) and not isinstance(error, SourceError)
-            run.save(failed := CaseError(entry.id, str(error), error.exit_code))
-            return failed
-        run.save(record)
-        errors_in_a_row = 0
-        return result
 
-    troubled = False
-    with ThreadPoolExecutor(services.options.jobs) as pool:
-        try:
-            for future in as_completed(
-                [pool.submit(one, entry) for entry in entries if not run.is_done(entry.id)]
-            ):
-                if isinstance(result := future.result(), CaseResult):
-                    results[result.id] = result
-                    continue
-                services.progress.notice(f"{result.id}: {result.message}")
-                troubled = troubled or result.exit_code == RunError.exit_code
-        except BaseException:
-            services.runtime.cancelled.set()
-            pool.shutdown(cancel_futures=True)
-            raise
-    if not troubled:
-        run.finish()
-    return results
+@contextmanager
+def using_cache() -> Iterator[Path]:
+    """For work that runs no case. An open runtime is how `auditor clean` knows that the cache is in use."""
+    with closing(LocalRuntime(cache := cache_folder(), Limits(), Progress())):
+        yield cache
 
 
 def prepare_cases(entries: Sequence[Entry], jobs: int, progress: Progress) -> list[CaseError]:
-    cache = cache_folder()
-    index = Index(read_settings(), cache / "downloads")
-
     def one(entry: Entry) -> CaseError | None:
         try:
             with progress.step(f"{entry.id}: fetching the case"):
@@ -124,5 +123,6 @@ def prepare_cases(entries: Sequence[Entry], jobs: int, progress: Progress) -> li
             return CaseError(entry.id, str(error), error.exit_code)
         return None
 
-    with ThreadPoolExecutor(jobs) as pool:
+    with using_cache() as cache, ThreadPoolExecutor(jobs) as pool:
+        index = Index(read_settings(), cache / "downloads")
         return list(filter(None, pool.map(one, entries)))

@@ -1,6 +1,5 @@
 """The `auditor` command. Commands import their work when they run, so that `--help` is quick."""
 
-import errno
 import os
 import signal
 import sys
@@ -9,7 +8,6 @@ import click
 
 from auditor import __version__
 from auditor.cli import auditing, census, decay, grading, housekeeping, reading
-from auditor.model.errors import AuditorError, RunError
 
 _INTERRUPTED = 130
 
@@ -34,7 +32,9 @@ for module in (auditing, decay, census, grading, reading, housekeeping):
 
 def main() -> None:
     """The one place where errors become messages and exit codes."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as it is under nohup
+            signal.signal(number, signal.default_int_handler)
     try:
         code = cli.main(prog_name="auditor", standalone_mode=False)
     except click.ClickException as error:
@@ -51,19 +51,9 @@ def main() -> None:
 
 
 def _explain(error: Exception) -> int:
+    from auditor.model.trouble import explained
     from auditor.reports.text import inert
 
-    if isinstance(error, OSError):
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        remedy = (
-            "Free some space, then use --resume." if full else "Check --out, --lockfiles and AUDITOR_CACHE."
-        )
-        error = RunError(
-            f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.", remedy
-        )
-    if not isinstance(error, AuditorError):
-        error = RunError(
-            f"A fault in the auditor: {error!r}.", "Set AUDITOR_DEBUG=1 for a traceback, and report it."
-        )
-    click.echo(f"Error: {inert(str(error))}", err=True)
-    return error.exit_code
+    trouble = explained(error)
+    click.echo(f"Error: {inert(str(trouble))}", err=True)
+    return trouble.exit_code

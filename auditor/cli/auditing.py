@@ -24,8 +24,8 @@ from auditor.cli import flags
     show_default=True,
     help="Run each phase this often, to find flaky tests.",
 )
-@flags.together(flags.running, flags.today, flags.resume)
-def audit(cases: tuple[str, ...], as_json: bool, resume: bool, **options: Any) -> int:
+@flags.together(flags.running, flags.today, flags.spreading)
+def audit(cases: tuple[str, ...], as_json: bool, **options: Any) -> int:
     """Say whether each case can grade a patch, and why not.
 
     CASE is an id, a project name or a glob; none means all.
@@ -34,11 +34,13 @@ def audit(cases: tuple[str, ...], as_json: bool, resume: bool, **options: Any) -
     Examples:
       auditor audit starlette
       auditor audit 'CVE-2025-*' --harness ~/vul4py --env published --json
+      auditor audit --harness ~/vul4py --shard 2/4
     """
     from auditor.auditing.audit import audit as work
     from auditor.cli import running
 
-    result = running.execute("audit", running.options_from(options), cases, work, resume=resume)
+    spreading = running.spreading_from(options)
+    result = running.execute("audit", running.options_from(options), cases, work, **spreading)
     return running.show(result, as_json=as_json)
 
 
@@ -64,10 +66,8 @@ def audit(cases: tuple[str, ...], as_json: bool, resume: bool, **options: Any) -
     help="The most environments to install for one case.",
 )
 @click.option("--refresh", is_flag=True, help="Search again even where the present lock works.")
-@flags.together(flags.running, flags.resume)
-def lock(
-    cases: tuple[str, ...], export: Path | None, refresh: bool, as_json: bool, resume: bool, **options: Any
-) -> int:
+@flags.together(flags.running, flags.spreading)
+def lock(cases: tuple[str, ...], export: Path | None, refresh: bool, as_json: bool, **options: Any) -> int:
     """Find an environment in which each case works, prove it, and lock it.
 
     \b
@@ -81,9 +81,28 @@ def lock(
     from auditor.cli import running
 
     work = partial(repair, refresh=refresh, export=export)
-    return running.show(
-        running.execute("lock", running.options_from(options), cases, work, resume=resume), as_json=as_json
-    )
+    spreading = running.spreading_from(options)
+    result = running.execute("lock", running.options_from(options), cases, work, **spreading)
+    return running.show(result, as_json=as_json)
+
+
+@click.command()
+@click.argument("shards", nargs=-1, required=True, metavar="SHARD...", type=click.Path(path_type=Path))
+@flags.common
+def merge(shards: tuple[Path, ...], out: Path, lockfiles: Path | None, as_json: bool, **_unused: Any) -> int:
+    """Join the runs that --shard made into one, and exit as that run would have.
+
+    SHARD is a run's folder, or an --out folder, which stands for its latest run.
+
+    \b
+    Example:
+      auditor merge shards/* --out .auditor
+    """
+    from auditor.auditing.merging import merge_shards
+    from auditor.auditing.verdicts import judge_run
+    from auditor.cli import running
+
+    return running.show(judge_run(merge_shards(shards, out, lockfiles)), as_json=as_json)
 
 
 @click.command()
@@ -126,4 +145,4 @@ def shell(
     )
 
 
-COMMANDS = (audit, lock, shell)
+COMMANDS = (audit, lock, merge, shell)

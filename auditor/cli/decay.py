@@ -39,8 +39,8 @@ def bisect(case: str, as_json: bool, **options: Any) -> int:
     is_flag=True,
     help="Fail, rather than start a new baseline, if there is no earlier night.",
 )
-@flags.together(flags.running, flags.today, flags.resume)
-def nightly(cases: tuple[str, ...], expect_history: bool, as_json: bool, resume: bool, **options: Any) -> int:
+@flags.together(flags.running, flags.today, flags.spreading)
+def nightly(cases: tuple[str, ...], expect_history: bool, as_json: bool, **options: Any) -> int:
     """Audit, compare with the last night, and bisect what newly broke. Exits 1 only for that.
 
     \b
@@ -51,9 +51,10 @@ def nightly(cases: tuple[str, ...], expect_history: bool, as_json: bool, resume:
     from auditor.cli import running
     from auditor.decay.nightly import one_night, watch
 
+    spreading = running.spreading_from(options)
     chosen = running.options_from(options | {"fresh": True})
     with one_night(chosen, expect_history=expect_history, tell=lambda text: click.echo(text, err=True)):
-        result = running.execute("nightly", chosen, cases, watch, resume=resume)
+        result = running.execute("nightly", chosen, cases, watch, **spreading)
     return running.show(result, as_json=as_json)
 
 

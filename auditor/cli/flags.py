@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from auditor.model.shards import Shard
 from auditor.model.times import now, parse_moment
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -41,6 +42,13 @@ def _platform(_context: click.Context, _parameter: click.Parameter, value: str |
     if machine not in ("amd64", "arm64") or system not in ("", "linux"):
         raise click.BadParameter("give linux/amd64 or linux/arm64")
     return f"linux/{machine}"
+
+
+def _shard(_context: click.Context, _parameter: click.Parameter, value: str | None) -> Shard | None:
+    try:
+        return None if value is None else Shard.parse(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
@@ -94,6 +102,10 @@ today = click.option(
     help="Show the unpinned environments the index as it stood then.",
 )
 resume = click.option("--resume", is_flag=True, help="Continue the latest unfinished run.")
+spreading = together(
+    resume,
+    click.option("--shard", callback=_shard, metavar="I/N", help="Run only the I-th of N stable parts."),
+)
 
 common = together(harness, runtime, out, lockfiles, platform, jobs, timeout, as_json)
 running = together(

@@ -41,7 +41,12 @@ def prepare(cases: tuple[str, ...], harness: Path | None, jobs: int, as_json: bo
 @click.command()
 @flags.common
 def doctor(as_json: bool, **options: Any) -> int:
-    """Check the engine, the index, upload times, the disk and the architecture."""
+    """Check the engine, the index, upload times, the disk and the architecture.
+
+    \b
+    Example:
+      auditor doctor --runtime docker
+    """
     from auditor.auditing.doctor import Level, examine_machine
     from auditor.auditing.services import Options
     from auditor.reports.text import inert

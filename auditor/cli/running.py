@@ -15,6 +15,7 @@ from auditor.harnesses.interface import Entry
 from auditor.harnesses.selecting import select
 from auditor.model.case import Environment
 from auditor.model.errors import InputError
+from auditor.model.shards import Shard
 from auditor.model.text import count, some
 from auditor.model.verdict import RunResult
 from auditor.reports.as_json import to_json
@@ -45,12 +46,23 @@ def the_one(options: Options, pattern: str) -> Entry:
     return found[0]
 
 
+def spreading_from(flags: dict[str, Any]) -> dict[str, Any]:
+    """Take out the flags that `execute` has by name: they say which cases run where, and shape no verdict."""
+    return {name: flags.pop(name) for name in ("resume", "shard")}
+
+
 def execute(
-    command: str, options: Options, patterns: Sequence[str], work: Work, *, resume: bool
+    command: str,
+    options: Options,
+    patterns: Sequence[str],
+    work: Work,
+    *,
+    resume: bool,
+    shard: Shard | None = None,
 ) -> RunResult:
     entries = chosen(options, patterns)
     with show_progress() as progress, open_services(options, progress) as services:
-        run = start_run(command, options, entries, resume=resume)
+        run = start_run(command, options, entries, resume=resume, shard=shard)
         try:
             return judge_run(run, run_cases(services, run, entries, work))
         finally:

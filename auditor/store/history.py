@@ -81,6 +81,19 @@ class History:
             row = database.execute(query, (harness, case, platform, replay, stamp(until))).fetchone()
         return adapter(Night).validate_json(row[0]) if row else None
 
+    def copy_latest(
+        self, harness: str, case: str, into: "History", *, replay: bool, until: datetime
+    ) -> list[Night]:
+        """Give another history all that `latest` would say of a case, on any platform."""
+        query = """SELECT *, max(date || started) FROM nights WHERE harness = ? AND id = ? AND replay = ? AND date <= ?
+            GROUP BY platform"""
+        with self._open() as database:
+            rows = [row[:-1] for row in database.execute(query, (harness, case, replay, stamp(until)))]
+        with into._open() as database:
+            for row in rows:
+                database.execute(_insert(row), row)
+        return [adapter(Night).validate_json(row[-1]) for row in rows]
+
     def is_empty(self, *, replay: bool) -> bool:
         with self._open() as database:
             return not database.execute("SELECT 1 FROM nights WHERE replay = ? LIMIT 1", (replay,)).fetchone()
@@ -105,4 +118,8 @@ def _insertion(run: Run, harness: str, case: str, night: Night) -> tuple[str, tu
         run.manifest.started_at.isoformat(),
     )
     values = (*key, night.standing.works, bool(night.lock and night.lock.works), document)
-    return f"INSERT OR REPLACE INTO nights VALUES ({', '.join('?' * len(values))})", values
+    return _insert(values), values
+
+
+def _insert(values: tuple[object, ...]) -> str:
+    return f"INSERT OR REPLACE INTO nights VALUES ({', '.join('?' * len(values))})"

@@ -2,8 +2,9 @@
 
 import json
 import secrets
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -33,6 +34,10 @@ class Run:
         self.manifest = _load(folder / "run.json", Manifest)
         self._lock = FileLock(folder / ".lock", timeout=0, thread_local=False)
 
+    @property
+    def out(self) -> Path:
+        return self.folder.parent.parent
+
     @classmethod
     def start(cls, out: Path, manifest: Manifest) -> Self:
         folder = out / "runs" / manifest.run_id
@@ -42,10 +47,14 @@ class Run:
             raise InputError(
                 f"Cannot write under {out}: {error.strerror}.", "Name another folder with --out."
             ) from None
-        _save(folder / "run.json", manifest)
-        run = cls(folder)
+        run = cls.write(folder, manifest)
         run.claim()
         return run
+
+    @classmethod
+    def write(cls, folder: Path, manifest: Manifest) -> Self:
+        _save(folder / "run.json", manifest)
+        return cls(folder)
 
     def claim(self) -> bool:
         """Whether no other process is writing this run. It stays ours until `release`."""
@@ -58,16 +67,26 @@ class Run:
     def release(self) -> None:
         self._lock.release()
 
+    def is_being_written(self) -> bool:
+        try:
+            return not self.claim()
+        except OSError:  # nobody can write there
+            return False
+        finally:
+            self.release()
+
     def finish(self) -> None:
         self.manifest = replace(self.manifest, finished_at=now())
         _save(self.folder / "run.json", self.manifest)
 
     def case_folder(self, case: str) -> Path:
         """A folder that no earlier try at this case has used."""
-        names = (case if number == 1 else f"{case}~{number}" for number in count(1))
-        folder = next(path for name in names if not (path := self.folder / "cases" / name).exists())
+        folder = next(path for path in self._tries(case) if not path.exists())
         folder.mkdir(parents=True)
         return folder
+
+    def _tries(self, case: str) -> Iterator[Path]:
+        return (self.folder / "cases" / (case if number == 1 else f"{case}~{number}") for number in count(1))
 
     def save(self, record: Stored) -> None:
         _save(self._path(type(record), record.id), record)
@@ -81,13 +100,19 @@ class Run:
         kind = next((kind for kind in _PLACES if self._path(kind, case).exists()), None)
         return _load(self._path(kind, case), kind) if kind else None
 
+    def files_of(self, case: str) -> list[Path]:
+        """All that the run holds of a case: what it stored, and the logs of every try."""
+        found = [self._path(kind, case) for kind in _PLACES]
+        found += [path for folder in takewhile(Path.exists, self._tries(case)) for path in folder.rglob("*")]
+        return [path for path in found if path.is_file() and not path.is_symlink()]
+
     def _path(self, kind: type[Stored], case: str) -> Path:
         return self.folder / _PLACES[kind] / f"{case}.json"
 
 
 def run_folders(out: Path) -> list[Path]:
-    """Oldest first."""
-    manifests = (out / "runs").glob("*/run.json")
+    """Oldest first. A hidden folder is one that is being put together or removed."""
+    manifests = (out / "runs").glob("[!.]*/run.json")
     return [
         path.parent
         for path in sorted(manifests, key=lambda path: (path.parent.name[:16], path.stat().st_mtime_ns))
@@ -123,7 +148,7 @@ def _load(path: Path, kind: type[T]) -> T:
     remedy = "The file is damaged; run the audit again."
     try:
         document = json.loads(read_bytes(path, 1 << 30))
-    except ValueError:
+    except (ValueError, RecursionError):
         raise InputError(f"{path} is not valid JSON.", remedy) from None
     require_format(document, FORMAT, path)
     return checked(kind, document, path, remedy)

@@ -1,0 +1,110 @@
+"""Handing out many cases. Each is stored as it ends, and one case's trouble does not stop the others."""
+
+import math
+import os
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+
+from auditor.harnesses.interface import Entry
+from auditor.model.errors import AuditorError, RunError, SourceError
+from auditor.model.progress import Progress
+from auditor.model.record import CaseRun
+from auditor.model.text import count
+from auditor.model.trouble import Outage, explained
+from auditor.model.verdict import CaseError, CaseResult
+from auditor.store.runs import Run
+from auditor.store.timings import Timings
+
+# What is stored, and its judgement.
+Done = tuple[CaseRun | CaseResult, CaseResult]
+# After this many cases in a row have met trouble of ours, the rest would only meet it too.
+_MOST_ERRORS_IN_A_ROW = 5
+
+
+class Venue(ABC):
+    """Where cases run. Setting `cancelled` ends those that are running."""
+
+    progress: Progress
+    cancelled: threading.Event
+
+    @abstractmethod
+    def seats(self) -> int:
+        """How many cases it can run at once just now; at least one."""
+
+    @abstractmethod
+    def perform(self, run: Run, entry: Entry) -> Done:
+        """Run a case, leaving its logs in the run's folder."""
+
+
+def dispatch(venue: Venue, run: Run, entries: Sequence[Entry]) -> dict[str, CaseResult]:
+    """The results of the cases that were still to do. The run stays open to --resume while any is."""
+    timings, command = Timings(run.out), run.manifest.command
+    selected = set(run.manifest.selected)
+    todo = [entry for entry in entries if entry.id in selected and not run.is_done(entry.id)]
+    if venue.seats() > 1:
+        # So that no long case is left running alone at the end. A new one may have a lock to search for.
+        earlier = timings.of(command)
+        todo.sort(key=lambda entry: -earlier.get(entry.id, math.inf))
+    waiting, tally = deque(todo), _Tally(venue, run)
+    running: set[Future[CaseResult | AuditorError]] = set()
+    with ThreadPoolExecutor(len(todo) or 1) as pool:
+        try:
+            while True:
+                while waiting and not tally.hopeless and len(running) < venue.seats():
+                    running.add(pool.submit(tally.attempt, waiting.popleft()))
+                if not running:
+                    break
+                ended, running = wait(running, timeout=1, return_when=FIRST_COMPLETED)
+                for future in ended:
+                    tally.add(future.result())
+        except BaseException:
+            venue.cancelled.set()
+            raise
+        finally:
+            timings.add(command, dict(tally.seconds))
+    if waiting:
+        venue.progress.notice(
+            f"{count(len(waiting), 'case')} not started: mend the cause, then use --resume."
+        )
+    if not tally.troubled:
+        run.finish()
+    return tally.results
+
+
+class _Tally:
+    def __init__(self, venue: Venue, run: Run) -> None:
+        self._venue, self._run = venue, run
+        self._errors_in_a_row = 0
+        self.results: dict[str, CaseResult] = {}
+        self.seconds: dict[str, float] = {}
+        self.troubled = self.hopeless = False
+
+    def attempt(self, entry: Entry) -> CaseResult | AuditorError:
+        started = time.monotonic()
+        try:
+            record, result = self._venue.perform(self._run, entry)
+        except Exception as error:
+            ours = isinstance(error, AuditorError)
+            if self._venue.cancelled.is_set() or (os.environ.get("AUDITOR_DEBUG") and not ours):
+                raise
+            trouble = explained(error)
+            self._venue.progress.notice(f"{entry.id}: {trouble}")
+            self._run.save(CaseError(entry.id, str(trouble), trouble.exit_code))
+            return trouble
+        self._run.save(record)
+        if isinstance(record, CaseRun):  # carrying a result forward says nothing about running the case
+            self.seconds[entry.id] = round(time.monotonic() - started, 1)
+        return result
+
+    def add(self, outcome: CaseResult | AuditorError) -> None:
+        if isinstance(outcome, CaseResult):
+            self.results[outcome.id] = outcome
+            self._errors_in_a_row = 0
+        elif outcome.exit_code == RunError.exit_code:
+            self.troubled = True
+            self._errors_in_a_row += not isinstance(outcome, SourceError)
+            self.hopeless |= isinstance(outcome, Outage) or self._errors_in_a_row >= _MOST_ERRORS_IN_A_ROW
