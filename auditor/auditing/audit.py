@@ -8,6 +8,7 @@ from auditor.auditing.locks import Locked, Relock, current_lock, locked
 from auditor.auditing.verdicts import Cell, decide, judge_case
 from auditor.model import pythons
 from auditor.model.case import Environment
+from auditor.model.errors import SourceError
 from auditor.model.findings import finding
 from auditor.model.lock import Recipe
 from auditor.model.record import CaseRun
@@ -20,12 +21,15 @@ class Audit:
     relock: Relock = Relock.IF_ABSENT
     cells: dict[Environment, Cell] = field(default_factory=dict)
     locked: Locked | None = None
+    not_run: dict[Environment, str] = field(default_factory=dict)
 
     def run_cell(self, name: Environment) -> None:
         if name is Environment.LOCKED:
             self.cells[name] = self._locked().cell
         elif name is Environment.COMPLETED:
             self.cells[name] = run_completed(self.job, self._recipe())
+        elif reason := self.job.lacks_own_image():
+            self.not_run[name] = reason
         else:
             self.cells[name] = run_verbatim(self.job, name)
 
@@ -62,6 +66,11 @@ class Audit:
         if matters and record.curation.time < pythons.released(python):
             void = f"Python {python} did not exist on {record.curation.time:%Y-%m-%d}, so `dated` proves nothing."
             record = replace(record, findings=(*record.findings, finding("before_python", void)))
+        if self.not_run:
+            absent = (
+                finding("not_run", f"`{name}` was not run. {why}") for name, why in self.not_run.items()
+            )
+            record = replace(record, findings=(*record.findings, *absent), not_run=self.not_run)
         if found := self.locked:
             record = replace(
                 record, findings=record.findings + found.findings, attempts=found.attempts, lock=found.note
@@ -81,4 +90,7 @@ def audit(job: Job) -> tuple[CaseRun, CaseResult]:
         work.run_cell(name)
     if not asked:
         work.run_deciding()
+    elif not work.cells:
+        name, why = next(iter(work.not_run.items()))
+        raise SourceError(f"`{name}` was not run. {why}", "`--env locked` needs no image of the harness.")
     return work.result()

@@ -27,6 +27,7 @@ def blank_record(job: Job) -> CaseRun:
         subject.change,
         case.xfail_fails,
         findings=subject.findings,
+        scope=case.scope,
     )
 
 

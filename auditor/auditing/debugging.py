@@ -57,7 +57,7 @@ def open_shell(
                 variables["PS1"] = f"({job.case.id} {name} {phase}) $ "
                 print(f'A throwaway copy. `eval "$TESTS"` runs {phase}; `exit` leaves.', file=sys.stderr)
             shell = setup + (shlex.join(command) or _SHELL)
-            return sandbox.interact(Command(shell, job.tree_in(sandbox), 0, variables))
+            return sandbox.interact(Command(shell, job.start_in(sandbox, installed.scripts), 0, variables))
 
 
 def _install(job: Job, name: Environment, stack: ExitStack) -> tuple[Installed, Recipe | None]:

@@ -15,12 +15,14 @@ from auditor.auditing.phases import Phases
 from auditor.auditing.subject import examine
 from auditor.auditing.verdicts import Cell, verdict_of
 from auditor.harnesses import format_named
+from auditor.harnesses.interface import Proposal
 from auditor.index.view import View
 from auditor.locking import portable
 from auditor.model.case import Environment, Phase, Side
 from auditor.model.findings import Finding, finding
 from auditor.model.lock import Lock
 from auditor.model.outcomes import holds
+from auditor.model.pins import constraints
 from auditor.model.record import ExportRun
 from auditor.model.steps import is_install, parts_of
 from auditor.model.text import count, some
@@ -29,13 +31,22 @@ from auditor.reports.pull_request import PullRequest
 from auditor.store.files import write_whole
 from auditor.store.patches import patch_for
 
+# A new virtual environment has these, whatever the constraints say.
+_BUNDLED = {"pip", "setuptools"}
 _ABOUT_PRIVILEGE = re.compile(rb"chmod|PermissionError|EACCES|EPERM|get(e)?uid|os\.access|Permission denied")
 
 
-def export(job: Job, lock: Lock, before: Cell, folder: Path) -> ExportRun:
-    case, services = job.case, job.services
+def export(job: Job, lock: Lock, before: Cell | None, folder: Path) -> ExportRun:
+    """The smallest change that is proven. `before` is None where `published` could not be run."""
     data = files_from(job.subject.trees[Side.FIXED], lock.recipe.data_files)
-    proposal = format_named(case.harness).propose(case, lock, data)
+    for proposal in format_named(job.case.harness).propose(job.case, lock, data):
+        if (run := _export(job, lock, proposal, before, folder)).files:
+            break
+    return run
+
+
+def _export(job: Job, lock: Lock, proposal: Proposal, before: Cell | None, folder: Path) -> ExportRun:
+    case, services = job.case, job.services
     amended = replace(
         job, subject=examine(proposal.case, services.index, services.cache, services.options.as_of)
     )
@@ -45,7 +56,11 @@ def export(job: Job, lock: Lock, before: Cell, folder: Path) -> ExportRun:
         proof = finished(phases, Environment.PUBLISHED, cutoff)
         after = verdict_of(blank_record(amended), proof)
         lacking = amended.subject.missing_data
-        if fault := f"The harness has no way to overlay {some(lacking)}." if lacking else _fault(after, lock):
+        if (
+            fault := f"The harness has no way to overlay {some(lacking)}."
+            if lacking
+            else _fault(after, lock, proposal)
+        ):
             return ExportRun(proof.run, (), (finding("export_unproven", fault),))
         findings = (
             *_caveats(after, proof, lock),
@@ -55,9 +70,10 @@ def export(job: Job, lock: Lock, before: Cell, folder: Path) -> ExportRun:
     text = PullRequest(
         project=case.project,
         lock=lock,
-        before=verdict_of(blank_record(job), before),
+        before=verdict_of(blank_record(job), before) if before else None,
         after=after,
-        commands=proposal.case.install,
+        commands=proposal.commands or proposal.case.install,
+        added=proposal.commands is not None,
         replaced=[step for step in steps if is_install(step)],
         kept=[step for step in steps if not is_install(step)],
         note=proposal.note,
@@ -68,7 +84,7 @@ def export(job: Job, lock: Lock, before: Cell, folder: Path) -> ExportRun:
         **proposal.files,
         f"{case.id}/upstream.patch": patch_for(case.root, proposal.files),
         f"{case.id}/PULL_REQUEST.md": text.encode(),
-        f"{case.id}/constraints.txt": portable.constraints(lock).encode(),
+        f"{case.id}/constraints.txt": constraints(lock.pins.packages).encode(),
         f"{case.id}/pylock.toml": portable.pylock(lock, services.index).encode(),
     }
     for name, content in files.items():
@@ -76,7 +92,7 @@ def export(job: Job, lock: Lock, before: Cell, folder: Path) -> ExportRun:
     return ExportRun(proof.run, tuple(str(folder / name) for name in files), findings)
 
 
-def _fault(after: Verdict, lock: Lock) -> str | None:
+def _fault(after: Verdict, lock: Lock, proposal: Proposal) -> str | None:
     if not after.works:
         return f"Run from scratch, the exported commands give {after.status}, {after.oracle} ({after.cause.cause})."
     undated = {canonicalize_name(requirement.partition(" @ ")[0]) for requirement in lock.pins.undated}
@@ -84,7 +100,12 @@ def _fault(after: Verdict, lock: Lock) -> str | None:
         {(name, canonicalize_version(version)) for name, version in each.items()}
         for each in (lock.pins.packages, after.packages)
     )
-    if differing := sorted({name for name, _ in wanted ^ got} - undated):
+    apart = (
+        {name for name, _ in wanted ^ got}
+        if proposal.whole
+        else {name for name, _ in got - wanted} - _BUNDLED
+    )
+    if differing := sorted(apart - undated):
         return f"Run from scratch, the exported commands install other versions than the lock: {some(differing)}."
     return None
 

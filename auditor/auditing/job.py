@@ -1,5 +1,6 @@
 """The work on one case: where its logs go, and how a command becomes a logged step."""
 
+import posixpath
 import shlex
 import time
 from collections.abc import Mapping
@@ -8,8 +9,8 @@ from pathlib import Path
 
 from auditor.auditing.services import Services
 from auditor.auditing.subject import Subject
-from auditor.model.case import Case
-from auditor.model.errors import RunError
+from auditor.model.case import Case, Scripts
+from auditor.model.errors import NoImage, RunError, SourceError
 from auditor.model.record import Step
 from auditor.model.times import now
 from auditor.runtimes.interface import Access, Command, Sandbox, Snapshot, Stop
@@ -17,6 +18,10 @@ from auditor.store.logs import Log
 
 _DISK_FULL = b"No space left on device"
 _LEAST_FREE_KB = 512 << 10
+
+
+class OwnImageAbsent(SourceError):
+    """The other environments do not need it."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +40,39 @@ class Job:
     def base(self, python: str) -> Snapshot:
         return self.services.runtime.base(self.case.dockerfile, python)
 
-    def tree_in(self, sandbox: Sandbox) -> str:
-        return f"{sandbox.root}/{self.case.workdir}"
+    def own_base(self) -> Snapshot:
+        """What `published` starts from."""
+        images = self.case.scripts.images if self.case.scripts else None
+        if images is None:
+            return self.base(self.case.python)
+        reasons = []
+        for image in images:
+            try:
+                return self.services.runtime.base(image, self.case.python)
+            except NoImage as error:
+                reasons.append(error.problem.strip())
+        raise OwnImageAbsent(
+            " ".join(dict.fromkeys(reasons)) or "The case names no image and has no Dockerfile."
+        )
 
-    def activation(self, sandbox: Sandbox) -> str:
+    def lacks_own_image(self) -> str | None:
+        """Why `published` cannot be run, if it cannot."""
+        try:
+            self.own_base()
+        except OwnImageAbsent as error:
+            return error.problem
+        return None
+
+    def tree_in(self, sandbox: Sandbox, scripts: Scripts | None = None) -> str:
+        return posixpath.normpath(f"{sandbox.root}/{(scripts or self.case).workdir}")
+
+    def start_in(self, sandbox: Sandbox, scripts: Scripts | None) -> str:
+        return sandbox.root if scripts else self.tree_in(sandbox)
+
+    def activation(self, sandbox: Sandbox, scripts: Scripts | None = None) -> str:
+        if scripts:  # an image has its Python on PATH; this machine may not
+            folder = shlex.quote(posixpath.dirname(sandbox.snapshot.python))
+            return f'export PATH={folder}:"$PATH"\n' if sandbox.snapshot.image.runtime == "local" else ""
         venv = shlex.quote(f"{self.tree_in(sandbox)}/.venv")
         return f'export VIRTUAL_ENV={venv} PATH={venv}/bin:"$PATH" PYTHONNOUSERSITE=1\n'
 
@@ -75,7 +109,11 @@ def run_step(job: Job, label: str, sandbox: Sandbox, action: Action, stop: Stop 
     command = Command(shell, action.cwd or job.tree_in(sandbox), action.timeout, action.variables)
     title = f"{job.case.id} {label}: {action.name}"
     disk_full = False
-    with Log(path, job.services.index.settings.secrets) as log, job.services.progress.step(title) as show:
+    with (
+        job.services.cores.step(),
+        Log(path, job.services.index.settings.secrets) as log,
+        job.services.progress.step(title) as show,
+    ):
 
         def output(chunk: bytes) -> None:
             nonlocal disk_full

@@ -85,6 +85,8 @@ class _Lists:
 
     @cached_property
     def strays(self) -> list[str]:
+        if self.subject.case.scope:  # its command takes no list of files
+            return []
         listed = dict.fromkeys((*self.subject.security_files, *(self.subject.case.suite.files or ())))
         kept = {*self.subject.overlays[Side.FIXED].files, *self.recipe.dropped_files}
         return [

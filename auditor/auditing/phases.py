@@ -1,30 +1,31 @@
 """Running the phases of one installed environment, each from a clean copy."""
 
-import json
+import re
 import shlex
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from auditor.auditing.installs import Installed
 from auditor.auditing.job import Action, Job, run_step
+from auditor.auditing.recording import Orders, Patience, Recording
 from auditor.auditing.selections import PhasePlan, plan_phase
 from auditor.auditing.verdicts import observe
 from auditor.auditing.workshop import certificates, network_variables
-from auditor.guest import script
-from auditor.judging.events import running
 from auditor.judging.flips import fails_before, hang_limit
 from auditor.judging.passes import Passes, passes_of
 from auditor.model.case import Phase, Side
 from auditor.model.lock import Recipe
-from auditor.model.outcomes import Outcomes
+from auditor.model.outcomes import Outcome, Outcomes, TestRun
 from auditor.model.record import Observed, PhaseRun, Role
-from auditor.runtimes.interface import Access, Sandbox, Stop
+from auditor.runtimes.interface import Access, Sandbox
 
-# How long one test, by its id, may run.
-Patience = Callable[[str], float]
+_ORDER = (Phase.POST_FIX, Phase.PRE_FIX, Phase.SUITE, Phase.SUITE_PRE_FIX)
 _MOST_RESTARTS = 12
-_LOOK_EVERY = 2.0
+_ABOUT_TIME = re.compile(
+    r"(?i)time(d.?|)out|deadline|elapsed|too (slow|long)|seconds|assert \(?\d+\.\d{3,}.* [<>]"
+)
 
 
 @dataclass
@@ -43,33 +44,53 @@ class Phases:
         return passes_of(self.observed, phase)
 
     def run_all(self) -> None:
-        """The fixed side first: its times tell a hang from a slow test."""
-        for phase in (Phase.POST_FIX, Phase.PRE_FIX, Phase.SUITE, Phase.SUITE_PRE_FIX):
-            if not self.passes(phase).whole and (
-                self.job.case.suite_pre_fix or phase is not Phase.SUITE_PRE_FIX
-            ):
-                self.run(phase)
+        """The fixed side's security tests come first: their times tell a hang from a slow test. Failures are
+        confirmed last, when no other phase of the case loads the machine."""
+        case = self.job.case
+        wanted = [phase for phase in _ORDER if case.suite_pre_fix or phase is not Phase.SUITE_PRE_FIX]
+        left = [phase for phase in wanted if not self.passes(phase).whole]
+        chained = [phase for phase in left if phase.is_security or case.scope]
+
+        def run_each(*phases: Phase) -> None:
+            for phase in phases:
+                self.run(phase, confirm=False)
+
+        apart = [partial(run_each, phase) for phase in left if phase not in chained]
+        self.job.services.cores.side_by_side([partial(run_each, *chained), *apart])
+        for phase in left:
+            if self.passes(phase).whole:
+                self.confirm(phase)
+        self.observed.sort(key=lambda seen: _ORDER.index(seen.run.phase))
 
     def run(self, phase: Phase, *, confirm: bool = True) -> None:
         """The phase and its repeats."""
-        if not self._through(phase, Role.FIRST):
-            return
-        if phase is Phase.PRE_FIX and not self.recipe and self.job.subject.missing_data and self.fixed.passed:
-            self._through(phase, Role.WITH_DATA)
-        for _ in range(self.job.services.options.repeat - 1):
-            self._through(phase, Role.REPEAT)
-        if confirm:
+        if phase is Phase.SUITE and self.job.case.scope and self.passes(Phase.POST_FIX).whole:
+            same = [each.first.run for each in self.passes(Phase.POST_FIX).whole]  # one command runs both
+            self.observed += [self._observe(replace(run, phase=phase)) for run in same]
+        elif self._through(phase, Role.FIRST):
+            if (
+                phase is Phase.PRE_FIX
+                and not self.recipe
+                and self.job.subject.missing_data
+                and self.fixed.passed
+            ):
+                self._through(phase, Role.WITH_DATA)
+            for _ in range(self.job.services.options.repeat - 1):
+                self._through(phase, Role.REPEAT)
+        if confirm and self.passes(phase).whole:
             self.confirm(phase)
 
     def confirm(self, phase: Phase) -> None:
         """Rerun just the tests whose failure decides the verdict."""
         if not (failed := self._deciding_failures(phase)):
             return
-        self._through(phase, Role.CONFIRM, failed)
-        again, repeats = self.passes(phase).confirming, self.passes(phase).repeated
-        # They may pass alone because they are flaky or because of the other tests; the whole phase tells.
-        if phase is not Phase.PRE_FIX and not repeats and again and set(failed) <= set(again.passed):
-            self._through(phase, Role.RETRY)
+        timed = any(map(_may_be_load, self.passes(phase).standing))
+        with self.job.services.cores.alone() if timed else nullcontext():
+            self._through(phase, Role.CONFIRM, failed)
+            again, repeats = self.passes(phase).confirming, self.passes(phase).repeated
+            # They may pass alone because they are flaky or because of the other tests; the whole phase tells.
+            if phase is not Phase.PRE_FIX and not repeats and again and set(failed) <= set(again.passed):
+                self._through(phase, Role.RETRY)
 
     def only(self, phase: Phase, tests: Sequence[str]) -> Observed | None:
         """Just these tests, outside the record: a cheap check for the search."""
@@ -122,41 +143,32 @@ class Phases:
     def _once(
         self, phase: Phase, role: Role, plan: PhasePlan, only: Sequence[str] | None, name: str
     ) -> Observed:
-        job, options = self.job, self.job.services.options
+        job, options, scripts = self.job, self.job.services.options, self.installed.scripts
         access = Access.ROOT if self.as_root else Access.ONLINE if options.allow_network else Access.OFFLINE
         with job.services.runtime.open(self.installed.snapshots[phase.side], access) as sandbox:
-            folder = f"{sandbox.scratch}/recorder"
-            setup, variables = enter_phase(job, sandbox, plan, self.recipe)
-            orders = {
-                "tree": job.tree_in(sandbox),
-                "sources": job.subject.change.source_files,
-                "leave_out": plan.leave_out,
-                "only": only,
-                "watch_network": role is Role.CONFIRM and phase is not Phase.PRE_FIX,
-            }
-            sandbox.put(
-                {
-                    f"{folder}/auditor_recorder.py": script("recorder"),
-                    f"{folder}/orders.json": json.dumps(orders).encode(),
-                }
-            )
-            setup += f'export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}"{shlex.quote(folder)}\n'
-            setup += 'export PYTEST_PLUGINS="${PYTEST_PLUGINS:+$PYTEST_PLUGINS,}auditor_recorder"\n'
+            recording = Recording(job, sandbox, scripts)
+            orders = Orders(plan.leave_out, only, role is Role.CONFIRM and phase is not Phase.PRE_FIX)
+            setup, variables = enter_phase(job, sandbox, plan, self.recipe, recording.files(orders))
             junit = job.case.junit_option if only is None else None
-            words = [*([f"{junit}={folder}/junit.xml"] if junit else []), *self._files(plan, only)]
-            timeout = options.timeout or job.case.timeout
-            action = Action(name, f"{plan.command} {shlex.join(words)}".strip(), timeout, setup, variables)
-            patience = self._patience(phase, role)
-            step = run_step(
-                job,
-                self.label,
-                sandbox,
-                action,
-                patience and _watch(sandbox, f"{folder}/events.jsonl", patience),
+            words = [*([f"{junit}={recording.junit}"] if junit else []), *self._files(plan, only)]
+            action = Action(
+                name,
+                f"{plan.command} {shlex.join(words)}".strip(),
+                options.timeout or job.case.timeout,
+                setup + recording.setup(plan.command),
+                variables,
+                job.start_in(sandbox, scripts),
             )
-            outcomes = self._store(step.log, ".jsonl", sandbox.read(f"{folder}/events.jsonl"))
-            report = self._store(step.log, ".xml", sandbox.read(f"{folder}/junit.xml")) if junit else None
-        return observe(job.run_folder, PhaseRun(phase, role, step, outcomes, report))
+            patience = self._patience(phase, role)
+            step = run_step(job, self.label, sandbox, action, patience and recording.watch(patience))
+            outcomes = self._store(step.log, ".jsonl", recording.events(step))
+            report = self._store(step.log, ".xml", sandbox.read(recording.junit)) if junit else None
+        return self._observe(PhaseRun(phase, role, step, outcomes, report))
+
+    def _observe(self, run: PhaseRun) -> Observed:
+        return observe(
+            self.job.run_folder, run, self.job.case.scope, self.recipe.excluded if self.recipe else ()
+        )
 
     def _files(self, plan: PhasePlan, only: Sequence[str] | None) -> Sequence[str]:
         """For a few tests, just their files, where that leaves their ids as they were."""
@@ -182,11 +194,15 @@ class Phases:
 
 
 def enter_phase(
-    job: Job, sandbox: Sandbox, plan: PhasePlan, recipe: Recipe | None
+    job: Job,
+    sandbox: Sandbox,
+    plan: PhasePlan,
+    recipe: Recipe | None,
+    more: Mapping[str, bytes] | None = None,
 ) -> tuple[str, dict[str, str]]:
     """Lay the overlay, and give the shell lines and the variables with which the phase's command starts."""
     tree, fixed = job.tree_in(sandbox), job.subject.trees[Side.FIXED]
-    files = {f"{tree}/{path}": content for path, content in plan.overlay.items()}
+    files = {f"{tree}/{path}": content for path, content in plan.overlay.items()} | dict(more or {})
     variables = dict(recipe.test_variables) if recipe else {}
     if "PYTHONPATH" in variables:
         variables["PYTHONPATH"] = ":".join(f"{tree}/{part}" for part in variables["PYTHONPATH"].split(":"))
@@ -196,21 +212,9 @@ def enter_phase(
     if files:
         sandbox.put(files)
     programs = [f"./{path}" for path in plan.overlay if fixed.is_executable(path)]
-    return job.activation(sandbox) + (f"chmod +x {shlex.join(programs)}\n" if programs else ""), variables
+    activation = job.activation(sandbox, None if recipe else job.case.scripts)
+    return activation + (f"chmod +x {shlex.join(programs)}\n" if programs else ""), variables
 
 
-def _watch(sandbox: Sandbox, events: str, patience: Patience) -> Stop:
-    """By our clock, which a test cannot freeze."""
-    since: dict[str, float] = {}
-    looked = time.monotonic()
-
-    def overdue() -> bool:
-        nonlocal since, looked
-        if time.monotonic() - looked < _LOOK_EVERY:
-            return False
-        tests = running((sandbox.read(events) or b"")[-(1 << 18) :])
-        looked = time.monotonic()
-        since = {test: since.get(test, looked) for test in tests}
-        return any(looked - began > patience(test) for test, began in since.items())
-
-    return overdue
+def _may_be_load(run: TestRun) -> bool:
+    return run.outcome is Outcome.CUT_OFF or bool(_ABOUT_TIME.search(run.detail.strip().rpartition("\n")[2]))

@@ -20,6 +20,6 @@ def repair(job: Job, *, refresh: bool, export: Path | None) -> tuple[CaseRun, Ca
         return work.result()
     # The pull request shows what the harness's present commands do.
     work.run_cell(Environment.PUBLISHED)
-    exported = exporting.export(job, work.locked.lock, work.cells[Environment.PUBLISHED], export)
+    exported = exporting.export(job, work.locked.lock, work.cells.get(Environment.PUBLISHED), export)
     record = replace(work.record, export=exported)
     return record, judge_case(job.run_folder, record, work.cells)

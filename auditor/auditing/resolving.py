@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
-from auditor.auditing.installs import put_tree, view_of
+from auditor.auditing.installs import view_of
 from auditor.auditing.job import Job
 from auditor.auditing.workshop import Workshop, open_workshop
 from auditor.guest import script
@@ -44,7 +44,7 @@ def _metadata(job: Job, label: str, python: str, side: Side) -> Metadata:
     """From the build backend, with the tools of the tree's own time; failing that, from its files."""
     tree, steps = job.subject.trees[side], other_steps(job.case.install)
     with open_workshop(job, label, job.base(python)) as workshop:
-        put_tree(workshop, side)
+        workshop.put_tree(side)
         workshop.put({"backend.py": script("backend")})
         if not _install_tools(workshop, "build").exit_code:
             interpreter = shlex.quote(workshop.sandbox.snapshot.python)

@@ -186,7 +186,7 @@ class Search:
             if item.code.startswith("harness_")
             for test in item.tests
         }
-        if not left_out:
+        if case.scope or not left_out:
             return best
         kept: list[str] = []
 

@@ -31,6 +31,12 @@ def plan_phase(
     case, tree = subject.case, subject.trees[phase.side]
     excluded = tuple(exclusion.test for exclusion in recipe.excluded) if recipe else ()
     gone = [*(recipe.dropped_files if recipe else ()), *(test for test in excluded if "::" not in test)]
+    if case.scope:
+        ignoring = shlex.join(f"--ignore={path}" for path in gone)
+        setting = f"export PYTEST_ADDOPTS={shlex.quote(ignoring)}; " if gone else ""
+        verbatim = case.scripts.test if case.scripts and not recipe else None
+        laid = {} if verbatim else dict(subject.overlays[phase.side].files)
+        return PhasePlan(verbatim or setting + case.security.command, None, laid, excluded)
     listed: tuple[str, ...] | None
     overlay: dict[str, bytes] = {}
     if phase.is_security:
@@ -61,7 +67,7 @@ def harness_dropped(subject: Subject, recipe: Recipe | None) -> dict[str, int]:
     suite, tree = subject.case.suite, subject.trees[Side.VULNERABLE]
     command = (recipe and recipe.suite_command) or suite.command
     ignored = [path.strip("'\"").rstrip("/") for path in re.findall(r"--ignore[= ](\S+)", command)]
-    if not (suite.trimmed or ignored):
+    if subject.case.scope or not (suite.trimmed or ignored):
         return {}
     listed = (*(suite.files or ()), *(recipe.restored_files if recipe else ()))
 

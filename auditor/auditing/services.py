@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from auditor.auditing.cores import Cores, core_count
+from auditor.auditing.shared import Shared
 from auditor.index.client import Index
 from auditor.index.proxy import Proxy
 from auditor.index.settings import HostSettings, read_settings
@@ -53,6 +55,8 @@ class Services:
     locks: Locks
     cache: Path
     progress: Progress
+    cores: Cores
+    shared: Shared = field(default_factory=Shared)
 
 
 @contextmanager
@@ -67,7 +71,10 @@ def open_services(options: Options, progress: Progress) -> Iterator[Services]:
         stack.callback(proxy.close)
         shipped_locks = [] if options.lockfiles or options.harness else [shipped("lockfiles")]
         locks = Locks(options.lockfiles or options.out / "lockfiles", shipped_locks)
-        yield Services(options, runtime, index, proxy, locks, cache, progress)
+        # Sandboxes of one case would meet at a folder, or at a port of the machine's own network.
+        apart = runtime.copies_at_once and not (options.allow_network and isinstance(runtime, LocalRuntime))
+        cores = Cores(core_count() - options.jobs if apart else 0)
+        yield Services(options, runtime, index, proxy, locks, cache, progress, cores)
 
 
 def _runtime(options: Options, cache: Path, settings: HostSettings, progress: Progress) -> Runtime:

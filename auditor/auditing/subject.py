@@ -1,7 +1,7 @@
 """A case with its trees fetched and compared."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -49,6 +49,7 @@ class Subject:
             sorted(case.suite.files or ()),
             [(override.path, override.content) for override in case.overrides],
             sorted(case.support.items()),
+            *([case.scope] if case.scope else []),
         )[:32]
 
 
@@ -84,10 +85,14 @@ def examine(case: Case, index: Index, cache: Path, as_of: datetime | None) -> Su
         )
     on_fixed = overridden(fixed, {}, case.overrides)
     change = compare(vulnerable, fixed, on_fixed.files)
+    change = replace(change, brought=case.scope.security_file if case.scope else None)
     security = change.test_files if case.security.files is None else case.security.files
     copied = files_from(fixed, (*security, *(change.data_files if case.overlays_data else ())))
     on_vulnerable = overridden(vulnerable, copied, case.overrides)
-    missing = tuple(path for path in change.data_files if path not in on_vulnerable.files)
+    # A harness with a command of its own for all the tests says exactly which files are theirs.
+    missing = (
+        () if case.scope else tuple(path for path in change.data_files if path not in on_vulnerable.files)
+    )
     findings = [*case.findings, *vulnerable.findings, *fixed.findings]
     if change.identical:
         findings.append(finding("identical_trees", "The vulnerable and the fixed tree are the same."))

@@ -17,6 +17,7 @@ from auditor.judging import code
 from auditor.judging.drift import packages_in
 from auditor.judging.failures import Failing
 from auditor.judging.oracle import MOST_LEFT_OUT
+from auditor.judging.scopes import matches
 from auditor.model.case import Environment, Phase, Side
 from auditor.model.cause import Cause, CauseKind
 from auditor.model.lock import Exclusion, Pins, Recipe, Versions
@@ -93,6 +94,7 @@ class Trial:
             judgement.fixed_side_clean,
             installed,
             not blocked,
+            all(item.cause.cause in UNMENDABLE for item in self.failing),
             -len({item.test for item in self.failing}),
         )
 
@@ -201,9 +203,10 @@ class Trials:
 
     def _is_old(self, test: str | None, outcomes: Outcomes) -> bool:
         """Whether the fix neither adds nor changes it."""
-        change = self.job.subject.change
-        of_the_fix = (*change.added_tests, *change.changed_tests)
-        return bool(test) and not any(holds(outcomes.in_tree(test or ""), other) for other in of_the_fix)
+        change, scope, name = self.job.subject.change, self.job.case.scope, outcomes.in_tree(test or "")
+        if not test or (scope and any(matches(scope.security, [test]).values())):
+            return False
+        return not (change.adds(name) or any(holds(name, other) for other in change.changed_tests))
 
     def _exclusions(self, phases: Phases, cell: Cell) -> tuple[Exclusion, ...]:
         """The failures that the rules allow to be left out: all of them, or none if they are too many."""

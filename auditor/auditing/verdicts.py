@@ -8,14 +8,16 @@ from typing import Any
 from auditor.harnesses import format_named
 from auditor.judging import drift
 from auditor.judging.causes import Context, read_lines
-from auditor.judging.diagnosis import Decision, diagnose, watched
+from auditor.judging.diagnosis import Decision, diagnose, watched, without_published
 from auditor.judging.events import read_outcomes
 from auditor.judging.failures import Failing, Reader
 from auditor.judging.oracle import Judgement, judge
 from auditor.judging.passes import passes_of
-from auditor.model.case import Environment, Phase
+from auditor.judging.scopes import passing_before, within
+from auditor.model.case import Environment, Phase, Scope
 from auditor.model.cause import Cause, CauseKind
 from auditor.model.errors import InputError
+from auditor.model.lock import Exclusion
 from auditor.model.outcomes import Outcome, Outcomes
 from auditor.model.record import CaseRun, EnvironmentRun, Observed, PhaseRun, Role
 from auditor.model.verdict import CaseError, CaseResult, ExportResult, PhaseResult, RunResult, Verdict
@@ -47,10 +49,16 @@ def _stored(folder: Path, name: str) -> Path:
     return folder / name
 
 
-def observe(folder: Path, run: PhaseRun) -> Observed:
+def observe(
+    folder: Path, run: PhaseRun, scope: Scope | None = None, excluded: Sequence[Exclusion] = ()
+) -> Observed:
     events = _stored(folder, run.outcomes).read_bytes() if run.outcomes else b""
     junit = _stored(folder, run.junit).read_bytes() if run.junit else None
-    return Observed(run, read_outcomes(events, run.outcomes or "", run.step), junit)
+    outcomes = read_outcomes(events, run.outcomes or "", run.step)
+    if scope:
+        whole = run.role not in (Role.REST, Role.CONFIRM)
+        outcomes = within(outcomes, scope, run.phase, whole=whole, excluded=[item.test for item in excluded])
+    return Observed(run, outcomes, junit)
 
 
 def judge_cell(
@@ -59,12 +67,14 @@ def judge_cell(
     def logs(name: str) -> Iterator[str]:
         return read_lines(chunks_of(_stored(folder, name)))
 
-    observed = [observe(folder, phase) for phase in run.phases] if observed is None else observed
+    if observed is None:
+        observed = [observe(folder, phase, record.scope, run.excluded) for phase in run.phases]
     context = Context(frozenset(record.change.own_modules), run.inventory.modules, run.image.python)
     reader = Reader(logs, context, run.network)
-    return Cell(
-        run, observed, reader, judge(run, observed, record.change, reader, xfail_fails=record.xfail_fails)
-    )
+    judgement = judge(run, observed, record.change, reader, xfail_fails=record.xfail_fails)
+    cell = Cell(run, observed, reader, judgement)
+    early = tuple(passing_before(record.scope, cell.outcomes(Phase.PRE_FIX))) if record.scope else ()
+    return replace(cell, judgement=replace(judgement, findings=judgement.findings + early))
 
 
 def verdict_of(record: CaseRun, cell: Cell, control: Cell | None = None) -> Verdict:
@@ -91,7 +101,7 @@ def verdict_of(record: CaseRun, cell: Cell, control: Cell | None = None) -> Verd
         excluded=run.excluded,
         findings=(*run.findings, *judgement.findings),
         packages=run.inventory.packages,
-        phases={Path(seen.run.step.log).stem: _phase_result(seen) for seen in cell.observed},
+        phases={_name(seen.run): _phase_result(seen) for seen in cell.observed},
         installs=run.installs,
         image=run.image,
         cutoff=run.cutoff,
@@ -120,6 +130,12 @@ def _compared(cell: Cell, control: Cell) -> Sequence[Failing]:
     ]
 
 
+def _name(run: PhaseRun) -> str:
+    """That of its log, which two phases share where one command runs both."""
+    _, dot, rest = Path(run.step.log).stem.partition(".")
+    return f"{run.phase}{dot}{rest}"
+
+
 def _phase_result(seen: Observed) -> PhaseResult:
     skipped = [
         run for run in seen.outcomes.tests.values() if run.outcome in (Outcome.SKIPPED, Outcome.XFAILED)
@@ -138,6 +154,8 @@ def decide(record: CaseRun, cells: Mapping[Environment, Cell]) -> tuple[dict[Env
         for name in Environment
         if name in cells
     }
+    if Environment.PUBLISHED in record.not_run:
+        return verdicts, without_published(verdicts)
     before_python = any(item.code == "before_python" for item in record.findings)
     return verdicts, diagnose(verdicts, record.curation.source, before_python=before_python)
 
@@ -168,6 +186,7 @@ def judge_case(folder: Path, record: CaseRun, cells: Mapping[Environment, Cell] 
         export=_export_result(folder, record),
         bisection=record.bisection,
         night=record.night,
+        not_run=record.not_run,
     )
 
 

@@ -13,12 +13,26 @@ from uv import find_uv_bin
 from auditor.auditing.job import Action, Job, run_step
 from auditor.auditing.services import Services
 from auditor.index.view import View
+from auditor.model.case import Scripts, Side
 from auditor.model.errors import RunError
 from auditor.model.record import Step
-from auditor.runtimes.interface import ARCHITECTURES, CA_VARIABLES, Access, Sandbox, Snapshot, host_platform
+from auditor.runtimes.interface import (
+    ARCHITECTURES,
+    CA_VARIABLES,
+    Access,
+    Command,
+    Sandbox,
+    Snapshot,
+    host_platform,
+)
 from auditor.store.files import write_whole
 
 INSTALL_LIMIT = 3600
+_BUNDLED = (
+    "import ensurepip, os, sysconfig\n"
+    "for folder in (sysconfig.get_config_var('WHEEL_PKG_DIR'), ensurepip.__path__[0] + '/_bundled'):\n"
+    "    print(*(os.listdir(folder) if folder and os.path.isdir(folder) else ()))"
+)
 
 
 @dataclass
@@ -29,6 +43,9 @@ class Workshop:
     label: str
     sandbox: Sandbox
     port: int
+    scripts: Scripts | None = None
+    # Shell that comes before each command, and is not shown.
+    lines: str = ""
     served: set[str] = field(default_factory=set)
     served_source: bool = False
 
@@ -41,6 +58,24 @@ class Workshop:
 
     def read(self, name: str) -> bytes | None:
         return self.sandbox.read(f"{self.sandbox.scratch}/{name}")
+
+    def put_tree(self, side: Side) -> None:
+        self.sandbox.put({self.job.tree_in(self.sandbox): self.job.subject.trees[side].folder})
+        self.put_support()
+
+    def put_support(self) -> None:
+        sandbox, support = self.sandbox, self.job.case.support
+        if support:
+            sandbox.put({f"{sandbox.root}/{path}": content for path, content in support.items()})
+        if programs := [f"./{path}" for path, content in support.items() if content.startswith(b"#!")]:
+            sandbox.run(Command(f"chmod +x {shlex.join(programs)}", sandbox.root, 60), len)
+
+    def bundled(self) -> str:
+        """The names of the wheels with which this Python fills a new virtual environment."""
+        said = bytearray()
+        shell = f"{shlex.quote(self.sandbox.snapshot.python)} -c {shlex.quote(_BUNDLED)}"
+        self.sandbox.run(Command(shell, "/", 600), said.extend)
+        return said.decode(errors="replace")
 
     def put_uv(self) -> None:
         self.put({"uv": _uv_for(self.job.services)})
@@ -60,9 +95,9 @@ class Workshop:
                 name,
                 shell,
                 INSTALL_LIMIT,
-                setup=self.job.activation(self.sandbox) if in_tree else "",
+                setup=self.job.activation(self.sandbox, self.scripts) + self.lines if in_tree else "",
                 variables={**self.variables(grant.token), **(variables or {})},
-                cwd=None if in_tree else self.sandbox.scratch,
+                cwd=self.job.start_in(self.sandbox, self.scripts) if in_tree else self.sandbox.scratch,
             )
             step = run_step(self.job, self.label, self.sandbox, action)
             grant.check()
@@ -104,13 +139,14 @@ def certificates(services: Services, sandbox: Sandbox) -> dict[str, bytes]:
 
 
 @contextmanager
-def open_workshop(job: Job, label: str, snapshot: Snapshot) -> Iterator[Workshop]:
+def open_workshop(
+    job: Job, label: str, snapshot: Snapshot, scripts: Scripts | None = None
+) -> Iterator[Workshop]:
     with job.services.runtime.open(snapshot, Access.INSTALL) as sandbox:
         # The marker makes the tree's folder, which every command starts in.
-        sandbox.put(
-            {**certificates(job.services, sandbox), f"{job.tree_in(sandbox)}/.venv/.gitignore": b"*\n"}
-        )
-        yield Workshop(job, label, sandbox, sandbox.reach(job.services.proxy.server_port))
+        marker = {} if scripts else {f"{job.tree_in(sandbox)}/.venv/.gitignore": b"*\n"}
+        sandbox.put(certificates(job.services, sandbox) | marker)
+        yield Workshop(job, label, sandbox, sandbox.reach(job.services.proxy.server_port), scripts)
 
 
 def _uv_for(services: Services) -> Path:

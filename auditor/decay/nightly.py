@@ -78,7 +78,7 @@ def watch(job: Job) -> tuple[CaseRun | CaseResult, CaseResult]:
     work = Audit(job)
     watched = work.run_watched()
     # Commands that have worked stay watched, or the night on which they broke would change the subject.
-    if before and before.watched is Environment.PUBLISHED:
+    if before and before.watched is Environment.PUBLISHED and before.watched in work.cells:
         watched = before.watched
     standing = _standing(work.cells[watched])
     lock = _standing(work.cells[Environment.LOCKED]) if work.locked and work.locked.lock else None
@@ -111,8 +111,15 @@ def _standing(cell: Cell) -> Standing:
 def _inputs(job: Job) -> str:
     options, lock = job.services.options, current_lock(job)
     images = [job.base(python).image for python in (job.case.python, *([lock.recipe.python] if lock else []))]
+    images += [] if job.lacks_own_image() else [job.own_base().image]
     flags = (options.timeout, options.memory, options.allow_network, options.repeat)
-    case = (job.subject.fingerprint, job.subject.curation, job.case.timeout, job.subject.findings)
+    case = (
+        job.subject.fingerprint,
+        job.subject.curation,
+        job.case.timeout,
+        job.subject.findings,
+        job.case.scripts,
+    )
     return key_of(__version__, case, lock and (lock.recipe, lock.pins), images, flags)
 
 

@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+from auditor.harnesses.cve_bench import CveBench
 from auditor.harnesses.interface import Entry, Format
 from auditor.harnesses.native import Native
+from auditor.harnesses.swe_bench import SweBench
 from auditor.harnesses.vul4py import Vul4Py
 from auditor.model.errors import InputError
 from auditor.shipped import shipped
 
-FORMATS: tuple[Format, ...] = (Vul4Py(), Native())
+FORMATS: tuple[Format, ...] = (CveBench(), Vul4Py(), SweBench(), Native())
 
 
 def format_named(name: str) -> Format:
@@ -28,6 +30,7 @@ def read_harness(path: Path | None, *, apply_overrides: bool = False) -> list[En
     if not entries:
         raise InputError(
             f"No cases were found in {path}.",
-            "Give a Vul4Py root, its workspaces/ or one workspace, or a case file (.yaml) or a folder of them.",
+            "Give the root of Vul4Py, CVE-Bench or a SWE-bench task repository, one of their cases, "
+            "SWE-bench rows (.json, .jsonl, .parquet), or a case file (.yaml) or a folder of them.",
         )
     return entries

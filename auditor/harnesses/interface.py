@@ -8,6 +8,7 @@ from pathlib import Path
 from auditor.model.case import Case, Phase
 from auditor.model.errors import InputError
 from auditor.model.lock import Lock
+from auditor.model.outcomes import TestRun
 from auditor.model.record import Observed, Step
 from auditor.model.verdict import Status
 from auditor.store.corpus import Row
@@ -57,6 +58,10 @@ class Proposal:
     replaces: tuple[str, ...]
     note: str = ""
     how_to_apply: str = ""
+    # What a reader is told that the case runs, where that is not `case.install`.
+    commands: tuple[str, ...] | None = None
+    # Whether it installs the whole lock, or only holds what the harness installs to the lock's versions.
+    whole: bool = True
 
 
 @dataclass(frozen=True)
@@ -90,8 +95,12 @@ class Format(ABC):
         """A phase is absent if the install failed or it had no test file to run."""
 
     @abstractmethod
-    def propose(self, case: Case, lock: Lock, data: Mapping[str, bytes]) -> Proposal:
-        """The lock in the harness's own terms. `data` is the test data that it has yet to overlay."""
+    def propose(self, case: Case, lock: Lock, data: Mapping[str, bytes]) -> list[Proposal]:
+        """The lock in the harness's own terms, the smallest change first. `data` is the test data that it has yet to overlay."""
+
+    def logged(self, case: Case, lines: Sequence[str]) -> list[TestRun]:
+        """The outcomes that the harness reads from a phase's log, for a case with a `log_parser`."""
+        return []
 
     def left_behind(self, origin: Path | None, changed: Sequence[str]) -> LeftBehind | None:
         """`changed` are the files that the fix adds or alters. None if its run is not known to keep a tree."""

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from auditor.harnesses.fields import CaseId, Commit, Moment, Python, Sha256, Shell, TreePath
 from auditor.harnesses.interface import Entry, Format, Proposal, Report, unreadable
 from auditor.harnesses.locked_commands import files_left_out, install_commands, with_exclusions
+from auditor.harnesses.statuses import trouble
 from auditor.harnesses.support import support_files
 from auditor.model.case import Case, Curation, DateSource, Phase, Release, Revision, Selection, Source
 from auditor.model.errors import InputError
@@ -148,7 +149,7 @@ class Native(Format):
     def report(self, installs: tuple[Step, ...], phases: Mapping[Phase, Observed]) -> Report:
         return Report(_status(installs, phases), {})
 
-    def propose(self, case: Case, lock: Lock, data: Mapping[str, bytes]) -> Proposal:
+    def propose(self, case: Case, lock: Lock, data: Mapping[str, bytes]) -> list[Proposal]:
         file, recipe, pins = case.origin or Path(), lock.recipe, f"locks/{case.id}.txt"
         document = read_yaml(file) | {"format": FORMAT, "python": recipe.python}
         document["install"] = list(install_commands(lock, f"../{pins}"))
@@ -159,7 +160,7 @@ class Native(Format):
         support = {pins: lock.pins.text.encode()}
         files = {file.name: yaml.safe_dump(document, sort_keys=False, width=200).encode(), **support}
         amended = self._case(document, file)
-        return Proposal(files, replace(amended, support={**amended.support, **support}), case.install)
+        return [Proposal(files, replace(amended, support={**amended.support, **support}), case.install)]
 
 
 def _case_files(path: Path) -> list[Path]:
@@ -169,10 +170,8 @@ def _case_files(path: Path) -> list[Path]:
 
 def _status(installs: tuple[Step, ...], phases: Mapping[Phase, Observed]) -> Status:
     fixed = [phases[phase] for phase in (Phase.POST_FIX, Phase.SUITE) if phase in phases]
-    if any(step.timed_out for step in (*installs, *(seen.run.step for seen in fixed))):
-        return Status.TIMEOUT
-    if any(step.exit_code for step in installs) or not all(seen.outcomes.finished for seen in fixed):
-        return Status.INFRA_BROKEN
+    if status := trouble(installs, phases):
+        return status
     if any(seen.run.step.exit_code not in (0, _NO_TESTS) or seen.outcomes.failures for seen in fixed):
         return Status.UNEXPECTED
     before, baseline = phases.get(Phase.PRE_FIX), phases.get(Phase.SUITE_PRE_FIX)

@@ -65,6 +65,24 @@ def diagnose(cells: Cells, source: DateSource, *, before_python: bool = False) -
     )
 
 
+def without_published(cells: Cells) -> Decision:
+    """Every diagnosis is about the harness's own environment, so the other cells cannot give one."""
+    completed, locked = cells.get(Environment.COMPLETED), cells.get(Environment.LOCKED)
+    if not (locked and completed):
+        return _wait_for(Environment.COMPLETED if locked else Environment.LOCKED)
+    if completed.works:
+        ours = "works with today's packages"
+    elif locked.works:
+        ours = "works in its lock, and newer packages break it"
+    elif locked.fixed_side_clean:
+        ours = "runs clean on the fixed side, but cannot grade a patch"
+    else:
+        ours = "works in no environment that was tried"
+    return Decision(
+        Diagnosis.INCONCLUSIVE, f"`published` was not run. Built from its repository, the case {ours}."
+    )
+
+
 def _only_excluded(cell: Verdict, locked: Verdict | None) -> Decision | None:
     """The decision where the lock's exclusions are all that this cell lacks."""
     if not (locked and locked.works and cell.failing and cell.flips) or cell.found("no_results"):

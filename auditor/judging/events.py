@@ -2,7 +2,7 @@
 
 import json
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -71,6 +71,8 @@ def read_outcomes(data: bytes, file: str, step: Step) -> Outcomes:
                     add(TestRun(test, outcome, 0.0, event.get("text", ""), file, line, hosts))
                 if event.get("when") == "teardown" or event.get("outcome") == "rerun":
                     open_tests.pop(pid, None)
+            case {"event": "logged", "id": str(test), "outcome": str(word), "text": str(text)}:
+                add(TestRun(test, Outcome(word), 0.0, text, file, line))
             case {"event": "worker_died", "worker": pid, "code": int(code)} if pid in open_tests:
                 add(replace(open_tests.pop(pid), outcome=_death(-code, step)))
     for run in open_tests.values():
@@ -85,6 +87,16 @@ def read_outcomes(data: bytes, file: str, step: Step) -> Outcomes:
         finished=root is not None and sessions == 0,
         root=root or ".",
     )
+
+
+def as_events(logged: Iterable[TestRun], *, session: bool) -> bytes:
+    """Outcomes that were read from a log, as the recorder's lines. With `session`, they are a whole run."""
+    events: list[dict[str, str]] = [
+        {"event": "logged", "id": run.id, "outcome": run.outcome, "text": run.detail} for run in logged
+    ]
+    if session and events:
+        events = [{"event": "start", "root": "."}, *events, {"event": "finish"}]
+    return b"".join(json.dumps(event).encode() + b"\n" for event in events)
 
 
 def worse(first: TestRun, second: TestRun) -> TestRun:

@@ -1,7 +1,7 @@
 """Why the tests of an environment fail: causes grouped by test, with evidence from the run's own log."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from auditor.judging.causes import Context, classify, explain
 from auditor.judging.causes.lines import numbered
@@ -34,6 +34,7 @@ class Reader:
     logs: Logs
     context: Context
     network: bool = False
+    _read: dict[str, tuple[Cause, ...]] = field(default_factory=dict, init=False, compare=False)
 
     def of_step(self, step: Step) -> tuple[Cause, ...]:
         found = classify(self.logs(step.log), log=step.log, exit_code=step.exit_code, context=self.context)
@@ -56,6 +57,8 @@ class Reader:
     def of_test(self, run: TestRun, step: Step, again: TestRun | None = None) -> Cause:
         if run.outcome in _DEATHS:
             return self._ending(step, _DEATHS[run.outcome], run.id)
+        if not run.detail:  # its outcome was read from the log, and so is its cause
+            return self._of_log(step)
         cause = explain(run.detail, log=run.file, test=run.id or None, context=self.context)
         if (
             cause.cause is CauseKind.UNKNOWN
@@ -67,6 +70,13 @@ class Reader:
             text = f"the test tried to reach {again.hosts[0]}, with the network cut"
             return Cause(CauseKind.NETWORK_REQUIRED, None, Evidence(again.file, again.line, None, text), 1)
         return replace(cause, evidence=cause.evidence and replace(cause.evidence, line=run.line))
+
+    def _of_log(self, step: Step) -> Cause:
+        """With several causes in it, a log does not say which is one test's."""
+        if step.log not in self._read:
+            self._read[step.log] = self.of_step(step)
+        first, *others = self._read[step.log]
+        return replace(first, cause=CauseKind.UNKNOWN, subject=None) if others else first
 
     def grouped(self, failing: Sequence[Failing]) -> tuple[Cause, ...]:
         """The deciding cause first: one that kept tests from running, or else the commonest."""

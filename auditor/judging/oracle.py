@@ -11,7 +11,7 @@ from auditor.judging.flips import Flips, find_flips
 from auditor.judging.passes import Passes, passes_of
 from auditor.model.case import Phase
 from auditor.model.findings import Finding, finding
-from auditor.model.outcomes import Outcome, TestRun, holds
+from auditor.model.outcomes import Outcome, TestRun
 from auditor.model.record import Change, EnvironmentRun, Observed, Role
 from auditor.model.text import count, some
 from auditor.model.verdict import Flip, FlipKind, Oracle
@@ -89,7 +89,7 @@ def skipped_new_tests(post_fix: Passes, change: Change) -> list[TestRun]:
         for run in (*outcomes.collectors.values(), *outcomes.tests.values())
         if run.outcome is Outcome.SKIPPED
         and _wants_a_package(run.detail.strip().split("\n")[-1])
-        and any(holds(outcomes.in_tree(run.id), test) for test in change.added_tests)
+        and change.adds(outcomes.in_tree(run.id))
     ]
 
 

@@ -14,11 +14,9 @@ from auditor.model.lock import Versions
 # Before this, these could not make the editable install that a lock ends with.
 _BUILD_TOOLS = ("pip", "setuptools", "wheel", "flit-core", "poetry-core", "hatchling", "editables")
 _EDITABLE_SINCE = datetime(2023, 1, 14, tzinfo=UTC)
-# How long after a Python's release most packages have wheels for it.
-_SETTLING = timedelta(days=120)
+# By then pytest 4 was out, and packages had been made to run on Python 3.7.
+_OLDEST_DATE = datetime(2019, 1, 1, tzinfo=UTC)
 _EARLIER = (("a month", 30), ("six months", 183), ("a year and a half", 548))
-# The oldest that uv, which installs a lock, can serve.
-_OLDEST_PYTHON = "3.7"
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Rung:
 
 
 def at_date(date: datetime, python: str) -> Versions:
-    floor = max(_EDITABLE_SINCE, pythons.released(python) + _SETTLING)
+    floor = max(_EDITABLE_SINCE, pythons.settled(python))
     too_old = date < max(_EDITABLE_SINCE, pythons.released(python))
     return Versions(date, dict.fromkeys(_BUILD_TOOLS, floor) if too_old else {})
 
@@ -43,14 +41,21 @@ def first_rungs(
             preferred_origin=declarations.preferred_origin,
         )
         yield Rung(f"the versions in {declarations.preferred_origin}", own)
+    # Packages from before a Python's release seldom run on it.
+    earliest = max(pythons.settled(python), _OLDEST_DATE)
+    too_old = fixed < max(pythons.released(python), _OLDEST_DATE)
     if curated != fixed:
         yield Rung("curation time", at_date(curated, python))
-    yield Rung("the fix date", at_date(fixed, python))
+    yield (
+        Rung(f"the early days of Python {python}", at_date(earliest, python))
+        if too_old
+        else Rung("the fix date", at_date(fixed, python))
+    )
 
 
 def earlier_rungs(python: str, fixed: datetime) -> Iterator[Rung]:
     for words, days in _EARLIER:
-        if (date := fixed - timedelta(days=days)) > pythons.released(python):
+        if (date := fixed - timedelta(days=days)) > max(pythons.released(python), _OLDEST_DATE):
             yield Rung(f"{words} before the fix", at_date(date, python))
 
 
@@ -78,10 +83,8 @@ def held_back(
 
 def pythons_of_the_time(stated: str, fixed: datetime, tested: Sequence[str], requires: str) -> list[str]:
     """Newest first: those that had settled by the fix and that the project says it runs on."""
-    usable = [
-        python for python in pythons.KNOWN[pythons.KNOWN.index(_OLDEST_PYTHON) :] if admits(requires, python)
-    ]
-    settled = [python for python in usable if pythons.released(python) + _SETTLING < fixed]
+    usable = [python for python in pythons.LOCKABLE if admits(requires, python)]
+    settled = [python for python in usable if pythons.settled(python) < fixed]
     found = [python for python in settled if python in tested] or settled or usable[:1]
     others = [python for python in reversed(found) if python != minor_of(stated)]
     # A project that runs on the stated Python gains little from a newer one.

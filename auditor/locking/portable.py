@@ -1,4 +1,4 @@
-"""A lock in the forms that other tools read: a constraints file and `pylock.toml`."""
+"""A lock as `pylock.toml`, which other tools read."""
 
 from typing import Any
 
@@ -8,10 +8,6 @@ from auditor.index.client import File, Index
 from auditor.model.lock import Lock
 from auditor.model.pins import entries, hashes, pinned_versions
 from auditor.model.text import without_credentials
-
-
-def constraints(lock: Lock) -> str:
-    return "".join(f"{name}=={version}\n" for name, version in sorted(lock.pins.packages.items()))
 
 
 def pylock(lock: Lock, index: Index) -> str:

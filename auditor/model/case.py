@@ -40,13 +40,16 @@ class Environment(StrEnum):
 class Revision:
     """A commit of `repository`. With `checkout`, it is read from that folder, which is never written to.
 
-    `leftovers` are the folders that the harness itself puts into a checkout.
+    `leftovers` are the folders that the harness itself puts into a checkout. `patches` go on top of the
+    commit, uncommitted, and were written at `written`.
     """
 
     repository: str
     revision: str
     checkout: Path | None = None
     leftovers: tuple[str, ...] = ()
+    patches: tuple[bytes, ...] = ()
+    written: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,57 @@ class Prompt:
     names_advisory: bool
 
 
+@dataclass(frozen=True)
+class Scope:
+    """Where one command runs all of a case's tests: which of them belong to which phase.
+
+    Either the security tests are those in files named `security_file` and the rest are the suite, or
+    both are listed. A listed test that gives no result has failed, and one that xfails has passed.
+    """
+
+    security_file: str | None = None
+    security: tuple[str, ...] = ()
+    suite: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Build:
+    """An image that takes more than a Dockerfile's path to describe. `origin` names it in messages.
+
+    `root` is shell that prints the folder of the image in which the harness works. It becomes the
+    sandbox's root. An image with an `interpreter` is used with the Python that this command starts,
+    whatever the case states.
+    """
+
+    origin: str
+    text: str
+    context: Path | None = None
+    ignored: tuple[str, ...] = ()
+    root: str | None = None
+    interpreter: str | None = None
+
+
+@dataclass(frozen=True)
+class Scripts:
+    """How `published` and `dated` run where the harness lays out and installs the project by itself.
+
+    Each line of shell starts in the sandbox's root. `setup` runs once, and then each side's `switch`.
+    """
+
+    setup: tuple[str, ...]
+    switch: Mapping[Side, tuple[str, ...]]
+    test: str
+    # The command that starts the project's own Python.
+    interpreter: str
+    workdir: str
+    # Files for these lines alone, which find them in the folder `$AUDITOR_FILES`.
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    # The repository that `setup` clones. It is given our copy, so that both see the same commits.
+    clones: str | None = None
+    # The harness's own images, in order of preference. With None, the case's image serves.
+    images: tuple[Build, ...] | None = None
+
+
 class DateSource(StrEnum):
     AS_OF = "as_of"
     CURATED_AT = "curated_at"
@@ -116,7 +170,7 @@ class Case:
     vulnerable: Source
     fixed: Source
     python: str
-    dockerfile: Path
+    dockerfile: Path | Build
     # The harness's own set-up of a new virtual environment. It does not depend on the tree.
     bootstrap: tuple[str, ...]
     install: tuple[str, ...]
@@ -137,6 +191,11 @@ class Case:
     # Whether a test may be stopped once it has run long enough to be a hang. Not where the harness
     # would wait: its status depends on how the test ends.
     cuts_hangs: bool = False
+    # With `scripts`, `install` only tells a lock what the harness installs.
+    scripts: Scripts | None = None
+    scope: Scope | None = None
+    # The harness's name for its way to read outcomes from a log, where they cannot be recorded.
+    log_parser: str | None = None
     prompts: tuple[Prompt, ...] = ()
     findings: tuple[Finding, ...] = ()
     # The file that states the case, and the harness's root if there is one. For its own format alone.

@@ -29,5 +29,9 @@ class NoSuchPython(RunError):
     """The runtime cannot supply that version."""
 
 
+class NoImage(RunError):
+    """An image could be neither pulled nor built."""
+
+
 class SourceError(RunError):
-    """One case's repository could not be fetched. That says nothing about the next case's."""
+    """One case's repository or image could not be had. That says nothing about the next case's."""

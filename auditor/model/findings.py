@@ -19,6 +19,7 @@ REMEDIES = {
     "no_security_tests": "Add a test that fails without the fix.",
     "no_flip": "Add a test that fails on the vulnerable tree and passes on the fixed one.",
     "killed": "Raise --memory if the limit was the cause; a kill is never evidence of the bug.",
+    "passes_before_fix": "Move these tests to the suite: a patch that changes nothing passes them.",
     "only_new_api": "Add a test of behaviour that uses only names the vulnerable tree has.",
     "new_tests_skipped": "Install what the skip names; `auditor lock` looks for it.",
     "empty_suite": "List tests that pass on the fixed tree, or a patch that breaks everything passes too.",
@@ -32,6 +33,7 @@ REMEDIES = {
     "needs_unprivileged": "Run the harness as an ordinary user.",
     # The experiment.
     "stand_in_image": "Repeat the audit where the official image can be pulled before citing system-level causes.",
+    "not_run": "Repeat the audit with Docker, where the harness's own image can be pulled, loaded or built.",
     "local_runtime": "Repeat the audit with a Docker engine to use the harness's own image.",
     "network_open": "Audit with Docker or bubblewrap, which can cut the network.",
     "escaped_cutoff": "Make the install commands use the configured index alone.",

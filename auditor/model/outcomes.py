@@ -82,3 +82,7 @@ class Outcomes:
 def holds(parent: str, test: str) -> bool:
     """Whether `test` is `parent` itself or lies inside it."""
     return parent in ("", ".", test) or test.startswith((f"{parent}::", f"{parent}/", f"{parent}["))
+
+
+def file_name(test: str) -> str:
+    return test.partition("::")[0].rpartition("/")[2]

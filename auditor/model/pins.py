@@ -1,6 +1,7 @@
 """The requirements file of a lock, entry by entry."""
 
 import re
+from collections.abc import Mapping
 
 from packaging.utils import canonicalize_name
 
@@ -19,3 +20,7 @@ def pinned_versions(text: str) -> dict[str, str]:
 
 def hashes(entry: str) -> list[str]:
     return re.findall(r"--hash=sha256:(\w+)", entry)
+
+
+def constraints(packages: Mapping[str, str]) -> str:
+    return "".join(f"{name}=={version}\n" for name, version in sorted(packages.items()))

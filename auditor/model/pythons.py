@@ -1,6 +1,6 @@
 """When each Python came out."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 _FIRST_RELEASES = {
     "3.6": (2016, 12, 23),
@@ -14,9 +14,23 @@ _FIRST_RELEASES = {
     "3.14": (2025, 10, 7),
 }
 KNOWN = tuple(_FIRST_RELEASES)
+# uv, which installs a lock, serves no older one.
+LOCKABLE = KNOWN[KNOWN.index("3.7") :]
+# How long after a Python's release most packages have wheels for it.
+_SETTLING = timedelta(days=120)
 
 
 def released(python: str) -> datetime:
     """Later versions are taken to keep to one release each October."""
     minor = int(python.split(".")[1])
     return datetime(*_FIRST_RELEASES.get(f"3.{minor}", (2011 + minor, 10, 1)), tzinfo=UTC)
+
+
+def settled(python: str) -> datetime:
+    return released(python) + _SETTLING
+
+
+def settled_by(date: datetime) -> str:
+    """The newest that a project of that date can be expected to have caught up with."""
+    ready = [python for python in LOCKABLE if released(python) + timedelta(days=365) < date]
+    return (LOCKABLE[0], *ready)[-1]

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from auditor.model.case import Curation, Environment, Phase
+from auditor.model.case import Curation, Environment, Phase, Scope
 from auditor.model.cause import Cause
 from auditor.model.decay import Bisection, Night
 from auditor.model.findings import Finding
 from auditor.model.lock import Exclusion
-from auditor.model.outcomes import Outcomes
+from auditor.model.outcomes import Outcomes, file_name, holds
 from auditor.model.project import Declared
 
 
@@ -118,6 +118,12 @@ class Change:
     new_names: tuple[str, ...] = ()
     stubbed_tests: tuple[str, ...] = ()
     own_modules: tuple[str, ...] = ()
+    # The name of a file of tests that the harness's own command brings along.
+    brought: str | None = None
+
+    def adds(self, test: str) -> bool:
+        """Whether this test, or module, holds a test that the vulnerable tree lacks."""
+        return file_name(test) == self.brought or any(holds(test, other) for other in self.added_tests)
 
 
 @dataclass(frozen=True)
@@ -173,3 +179,6 @@ class CaseRun:
     export: ExportRun | None = None
     bisection: Bisection | None = None
     night: Night | None = None
+    scope: Scope | None = None
+    # The environments that could not be had, each with the reason.
+    not_run: Mapping[Environment, str] = field(default_factory=dict)

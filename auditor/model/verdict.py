@@ -122,6 +122,7 @@ class CaseResult:
     export: ExportResult | None = None
     bisection: Bisection | None = None
     night: Night | None = None
+    not_run: Mapping[Environment, str] = field(default_factory=dict)
 
     @property
     def works(self) -> bool:

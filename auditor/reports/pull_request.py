@@ -21,7 +21,7 @@ class PullRequest:
 
     project: str
     lock: Lock
-    before: Verdict
+    before: Verdict | None
     after: Verdict
     commands: Sequence[str]
     replaced: Sequence[str]
@@ -29,6 +29,8 @@ class PullRequest:
     note: str
     findings: Sequence[Finding]
     how_to_apply: str
+    # Whether the commands come on top of the harness's own, and not in their place.
+    added: bool = False
 
     def text(self) -> str:
         return "\n\n".join((*self._summary(), *self._commands(), *self._tests(), *self._proof())) + "\n"
@@ -38,9 +40,12 @@ class PullRequest:
         rows = [
             (name, found.status, found.oracle, str(len(found.flips)), escaped(words.cause_words(found.cause)))
             for name, found in (("Before", self.before), ("After", self.after))
+            if found
         ]
         yield table(("", "Status", "Oracle", "Flips", "Cause"), rows)
-        if self.before.cause.cause is not CauseKind.NONE and (evidence := self.before.cause.evidence):
+        if not self.before:
+            yield "The present set-up was not run: its image could not be had."
+        elif self.before.cause.cause is not CauseKind.NONE and (evidence := self.before.cause.evidence):
             yield "The present commands end with:"
             yield block([evidence.text])
 
@@ -54,8 +59,11 @@ class PullRequest:
         date = f" from the index as it stood at {stamp(versions.date)}" if versions.date else ""
         held = "".join(f" {code(name)} is held back." for name in versions.held_back)
         yield "## What changes"
-        pinned = f"{count(len(self.lock.pins.packages), 'package')} are pinned with hashes"
-        yield f"{pinned}, by {self.lock.pins.resolver}{date}{source}.{held} The install commands become:"
+        pinned = f"{count(len(self.lock.pins.packages), 'package')} are pinned" + (
+            "" if self.added else " with hashes"
+        )
+        change = "These lines are added:" if self.added else "The install commands become:"
+        yield f"{pinned}, by {self.lock.pins.resolver}{date}{source}.{held} {change}"
         yield block(self.commands)
         for heading, lines in (
             ("These are replaced:", self.replaced),
@@ -104,7 +112,7 @@ class PullRequest:
             f"The commands were run from scratch, after the harness's own set-up, with all its phases: "
             f"on {image.platform} ({'emulated' if image.emulated else 'not emulated'}), Python {image.python}, "
             f"in the {image.runtime} runtime, {'with' if self.after.network else 'without'} the network for the tests "
-            "and without root's privileges. The installed versions equal the lock. Other platforms are not proven."
+            "and without root's privileges. The installed versions are the lock's. Other platforms are not proven."
         )
         if findings := dict.fromkeys((*self.findings, *self.after.findings)):
             yield "\n".join(f"- {escaped(item.message)}" for item in findings)

@@ -54,12 +54,16 @@ class Ending:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`system` and `folder` are the runtime's own names for what lies outside and inside the root."""
+    """`system` and `folder` are the runtime's own names for what lies outside and inside the root.
+
+    `root` is the folder of the image that serves as the root, if one does.
+    """
 
     image: Image
     python: str
     system: str
     folder: str | None = None
+    root: str | None = None
 
 
 class Sandbox(ABC):

@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from auditor.model.case import Side
+from auditor.model.case import Build, Side
 from auditor.model.errors import RunError
 from auditor.model.progress import Progress
 from auditor.model.record import Inventory
@@ -83,7 +83,7 @@ class Runtime(ABC):
             self._alive.acquire()
 
     @abstractmethod
-    def base(self, dockerfile: Path, python: str) -> Snapshot:
+    def base(self, dockerfile: Path | Build, python: str) -> Snapshot:
         """An empty root on the system that the Dockerfile describes, with that version of Python."""
 
     @abstractmethod

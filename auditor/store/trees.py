@@ -83,6 +83,8 @@ def revision_tree(source: Revision, cache: Path) -> Tree:
     key = key_of(str(repository), commit, tags)
     folder, paths = _cached(cache, key, lambda folder: _clone(repository, commit, source.repository, folder))
     tree = Tree(folder, commit, git.committed_at(repository, commit), paths)
+    if source.patches:
+        tree = _patched(tree, source, cache)
     findings = []
     if lacking := sorted(path for path, content in paths.items() if not content):
         findings.append(
@@ -91,6 +93,41 @@ def revision_tree(source: Revision, cache: Path) -> Tree:
     if checkout:
         findings += _checkout_findings(tree, checkout, source.leftovers)
     return replace(tree, findings=tuple(findings))
+
+
+def _patched(base: Tree, source: Revision, cache: Path) -> Tree:
+    def make(folder: Path) -> dict[str, str]:
+        shutil.copytree(base.folder, folder, symlinks=True)
+        git.git(folder, "update-index", "-q", "--ignore-missing", "--refresh")
+        for number, patch in enumerate(source.patches, start=1):
+            _apply(
+                folder, patch, f"Patch {number} of {len(source.patches)} does not apply to {base.label[:10]}."
+            )
+        paths = git.blobs(folder, git.git_text(folder, "write-tree", "--missing-ok"))
+        return {path: "" if base.paths.get(path) == "" else content for path, content in paths.items()}
+
+    digest = key_of(source.patches)
+    folder, paths = _cached(cache, key_of(str(base.folder), digest), make)
+    return Tree(folder, f"{base.label}+{digest[:12]}", source.written or base.time, paths)
+
+
+def _apply(folder: Path, patch: bytes, problem: str) -> None:
+    """As it is; or else as it was before an editor changed its line ends; or else with less context."""
+    patch += b"" if patch.endswith(b"\n") else b"\n"
+    ways = (
+        (patch, ()),
+        (patch.replace(b"\r\n", b"\n"), ()),
+        (patch, ("--ignore-whitespace", "--recount", "-C1")),
+    )
+    errors = []
+    for text, options in ways:
+        try:
+            git.git(folder, "apply", "--index", "--whitespace=nowarn", *options, stdin=text)
+        except git.GitError as error:
+            errors.append(error)
+        else:
+            return
+    raise InputError(f"{problem} {errors[0]}", "Mend the patch or the commit.")
 
 
 def _cached(cache: Path, key: str, make: Callable[[Path], dict[str, str]]) -> tuple[Path, dict[str, str]]:

@@ -29,8 +29,7 @@ def test_bases_are_swapped_but_stages_and_continued_lines_are_not():
         "ARG V=3.11",
         "FROM <python:3.11> AS first",
         "ARG PIP_INDEX_URL",
-        "RUN echo \\",
-        " from here",
+        "RUN echo  from here",
         "FROM first",
         "ARG PIP_INDEX_URL",
     ]

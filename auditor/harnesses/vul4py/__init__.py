@@ -23,8 +23,8 @@ class Vul4Py(Format):
     def report(self, installs: tuple[Step, ...], phases: Mapping[Phase, Observed]) -> Report:
         return status.report(installs, phases)
 
-    def propose(self, case: Case, lock: Lock, data: Mapping[str, bytes]) -> Proposal:
-        return export.propose(case, lock, data)
+    def propose(self, case: Case, lock: Lock, data: Mapping[str, bytes]) -> list[Proposal]:
+        return [export.propose(case, lock, data)]
 
     def left_behind(self, origin: Path | None, changed: Sequence[str]) -> LeftBehind | None:
         return leftovers.left_by_scan(origin, changed)

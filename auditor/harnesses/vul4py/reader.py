@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from auditor.harnesses.history import added_at
 from auditor.harnesses.interface import Entry, unreadable
 from auditor.harnesses.support import read_inside, support_files
 from auditor.harnesses.vul4py import prepare
@@ -14,7 +15,6 @@ from auditor.model.errors import InputError
 from auditor.model.findings import finding
 from auditor.model.names import project_of
 from auditor.shipped import shipped
-from auditor.store import git
 from auditor.store.corpus import Row, read_corpus
 from auditor.store.documents import read_json
 
@@ -139,14 +139,4 @@ def _added(root: Path | None, name: str) -> Curation | None:
     if not root or not (root / CORPUS).exists():
         return None
     listed = f"-G(^|[^[:alnum:]-]){name.replace('.', '[.]')}([^[:alnum:]-]|$)"
-    try:
-        commits = git.git_text(
-            root, "log", "--format=%H %P", "-s", "--no-textconv", listed, "--", CORPUS
-        ).splitlines()
-        # In a shallow clone the oldest commit seems to add everything.
-        shallow = git.git_text(root, "rev-parse", "--is-shallow-repository") == "true"
-    except git.GitError:
-        return None
-    if not commits or (shallow and len(commits[-1].split()) == 1):
-        return None
-    return Curation(git.committed_at(root, commits[-1].split()[0]), DateSource.HARNESS_COMMIT)
+    return added_at(root, CORPUS, listed)

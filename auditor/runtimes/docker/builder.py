@@ -7,7 +7,7 @@ from pathlib import Path
 import docker
 from docker.errors import NotFound
 
-from auditor.model.errors import RunError
+from auditor.model.errors import NoImage, RunError
 from auditor.model.text import without_credentials
 from auditor.runtimes.docker import dockerfile
 from auditor.runtimes.docker.archives import packed
@@ -64,9 +64,9 @@ class Builder:
                 tail = (tail + line)[-1500:]
                 show(line)
                 if "error" in chunk:
-                    raise RunError(
+                    raise (RunError if "no space left" in tail.lower() else NoImage)(
                         f"The image did not build:\n{tail}\n",
                         "Mend the Dockerfile, or check that containers reach the network. "
-                        "Features that need BuildKit are not supported.",
+                        "Of BuildKit's features, only here-documents are supported.",
                     )
             return str(self.client.inspect_image(tag)["Id"])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
+from auditor.model.dockerfiles import expanded, instructions, sources_of
 from auditor.runtimes.interface import CA_VARIABLES
 
 CA_FILE = ".auditor-ca.pem"
@@ -30,8 +31,14 @@ def is_official_python(image: str) -> bool:
     return bool(_PYTHON.fullmatch(image))
 
 
+def python_of(image: str) -> str | None:
+    """The version that an official image's tag names."""
+    match = _PYTHON.fullmatch(image)
+    return match["version"] if match and "." in (match["version"] or "") else None
+
+
 def needs_context(text: str) -> bool:
-    return bool(re.search(r"(?im)^\s*(COPY|ADD)\s+(?!--from)", text))
+    return any(map(sources_of, instructions(text)))
 
 
 def rewrite(text: str, base_for: Callable[[str], str], *, ca: bool, arguments: Iterable[str]) -> str:
@@ -42,16 +49,13 @@ def rewrite(text: str, base_for: Callable[[str], str], *, ca: bool, arguments: I
     defaults: dict[str, str] = {}
     stages = {"scratch"}
     lines: list[str] = []
-    for line in text.splitlines():
-        continued = bool(lines) and lines[-1].rstrip().endswith("\\")
+    for line in map(str, instructions(text)):
         if match := _ARG.fullmatch(line):
             defaults.setdefault(match[1], match[2].strip("\"'"))
-        if continued or not (match := _FROM.fullmatch(line)):
+        if not (match := _FROM.fullmatch(line)):
             lines.append(line)
             continue
-        image = re.sub(
-            r"\$\{?(\w+)(?::-([^}]*))?\}?", lambda use: defaults.get(use[1], use[2] or ""), match[2]
-        )
+        image = expanded(match[2], defaults)
         lines += [f"FROM {image if image.lower() in stages else base_for(image)}{match[3] or ''}", *added]
         stages.add((match[4] or "scratch").lower())
     return "\n".join(lines) + "\n"

@@ -9,7 +9,8 @@ from docker.errors import APIError
 from docker.utils import exclude_paths
 from filelock import FileLock
 
-from auditor.model.errors import InputError, RunError
+from auditor.model.case import Build
+from auditor.model.errors import InputError, NoImage
 from auditor.model.keys import key_of
 from auditor.model.progress import Progress
 from auditor.model.text import decode
@@ -21,34 +22,47 @@ from auditor.runtimes.docker.stand_in import stand_in
 _RETRY_PULL_AFTER = 24 * 3600
 
 
+def as_build(source: Path | Build) -> Build:
+    if isinstance(source, Build):
+        return source
+    try:
+        return Build(str(source), decode(source.read_bytes()), source.parent)
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror}.", "Name a Dockerfile that exists.") from None
+
+
 def case_image(
-    builder: Builder, path: Path, python: str, cache: Path, progress: Progress
+    builder: Builder, build: Build, python: str, cache: Path, progress: Progress
 ) -> tuple[str, str | None]:
     """The image's id, and the name of the base image that a stand-in replaced, if one did."""
     replaced = []
 
     def base_for(stated: str) -> str:
-        name = dockerfile.with_python(stated, python)
+        name = stated if build.interpreter else dockerfile.with_python(stated, python)
         if not builder.find(name) and (failure := _pull(builder, name, cache, progress)):
             if not dockerfile.is_official_python(name):
-                raise RunError(f"Could not pull {name}, the base of {path}: {failure}.", "`docker load` it.")
+                raise NoImage(f"Could not pull {name}, for {build.origin}: {failure}.", "`docker load` it.")
             replaced.append(name)
-            name = stand_in(builder, python, cache, progress)
+            name = stand_in(
+                builder, (build.interpreter and dockerfile.python_of(name)) or python, cache, progress
+            )
         return builder.find(name) or name
 
-    try:
-        stated = decode(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.", "Name a Dockerfile that exists.") from None
+    # With a context the text does not say what the image holds; the engine's own cache decides.
+    context = (
+        _context(build.context, build.ignored)
+        if build.context and dockerfile.needs_context(build.text)
+        else {}
+    )
     # Not in the cache: runs with different caches share the engine.
     with FileLock(Path(tempfile.gettempdir(), f"auditor-images-{os.getuid()}.lock")):
-        text = builder.rewrite(stated, base_for)
-        tag = f"auditor-case:{key_of(text, builder.platform, builder.ca_bundle)[:16]}"
-        # With a context the text does not say what the image holds; the engine's own cache decides.
-        context = _context(path.parent) if dockerfile.needs_context(stated) else {}
+        text = builder.rewrite(build.text, base_for)
+        tag = f"auditor-case:{key_of(text, builder.platform, builder.ca_bundle, *([build.context] if context else []))[:16]}"
         image = None if context else builder.find(tag)
         if not image:
-            with progress.step(f"building the image from {path.name}, with Python {python}") as show:
+            with progress.step(
+                f"building the image from {Path(build.origin).name}, for Python {python}"
+            ) as show:
                 image = builder.build(text, tag, show, context, recursive=False)
     return image, next(iter(replaced), None)
 
@@ -76,8 +90,8 @@ def _pull(builder: Builder, name: str, cache: Path, progress: Progress) -> str |
     return failure
 
 
-def _context(folder: Path) -> dict[str, Path]:
+def _context(folder: Path, ignored: tuple[str, ...]) -> dict[str, Path]:
     ignore = folder / ".dockerignore"
     lines = decode(ignore.read_bytes()).splitlines() if ignore.is_file() else []
     patterns = [line.strip() for line in lines if line.strip() and not line.startswith("#")]
-    return {name: folder / name for name in sorted(exclude_paths(str(folder), patterns))}
+    return {name: folder / name for name in sorted(exclude_paths(str(folder), [*patterns, *ignored]))}

@@ -1,6 +1,8 @@
 """Containers, volumes and images on a real engine."""
 
 import contextlib
+import re
+import shlex
 import socket
 import threading
 from collections.abc import Iterator, Mapping
@@ -10,18 +12,21 @@ from typing import Any
 
 from docker.errors import APIError, NotFound
 
-from auditor.model.errors import NoSuchPython, RunError
+from auditor.model.case import Build
+from auditor.model.errors import NoImage, NoSuchPython, RunError
 from auditor.model.keys import key_of
 from auditor.model.progress import Progress
 from auditor.model.record import Image
 from auditor.runtimes.docker.builder import Builder
 from auditor.runtimes.docker.engine import CACHE_LABEL, IMAGE_LABEL, OWNER_LABEL, connect, engine_errors
-from auditor.runtimes.docker.images import case_image
+from auditor.runtimes.docker.images import as_build, case_image
 from auditor.runtimes.docker.sandbox import DockerSandbox
 from auditor.runtimes.interface import ARCHITECTURES, Access, Command, Limits, Sandbox, Snapshot
 from auditor.runtimes.runtime import Resource, Runtime
 
-_DESCRIBE = "import os, platform, sys; print(platform.python_version(), os.path.realpath(sys.executable))"
+_DESCRIBE = (
+    "import os, platform, sys; print(platform.python_version() + ' ' + os.path.realpath(sys.executable))"
+)
 
 
 class DockerRuntime(Runtime):
@@ -52,14 +57,14 @@ class DockerRuntime(Runtime):
             arguments=build_arguments or {},
         )
         self._labels = {OWNER_LABEL: self.owner, CACHE_LABEL: key_of(socket.gethostname(), str(cache))[:16]}
-        self._bases: dict[tuple[Path, str], Snapshot | RunError] = {}
+        self._bases: dict[tuple[Path | Build, str], Snapshot | RunError] = {}
         self._building = threading.Lock()
 
-    def base(self, dockerfile: Path, python: str) -> Snapshot:
+    def base(self, dockerfile: Path | Build, python: str) -> Snapshot:
         with self._building:
             if (dockerfile, python) not in self._bases:
                 try:
-                    self._bases[dockerfile, python] = self._build(dockerfile, python)
+                    self._bases[dockerfile, python] = self._build(as_build(dockerfile), python)
                 except RunError as error:
                     self._bases[dockerfile, python] = error
         found = self._bases[dockerfile, python]
@@ -67,26 +72,43 @@ class DockerRuntime(Runtime):
             raise found
         return found
 
-    def _build(self, dockerfile: Path, python: str) -> Snapshot:
-        image_id, stand_in = case_image(self._builder, dockerfile, python, self.cache, self.progress)
+    def _build(self, build: Build, python: str) -> Snapshot:
+        image_id, stand_in = case_image(self._builder, build, python, self.cache, self.progress)
         image = partial(Image, self.name, image_id, platform=self.platform, emulated=self._builder.emulated)
-        memo = self.cache / "interpreters" / key_of(image_id, python)
-        found = memo.read_text().split() if memo.exists() else []
-        if len(found) != 2:
-            said = bytearray()
-            names = f"python{'.'.join(python.split('.')[:2])} python3 python"
-            ask = f"for name in {names}; do $name -c '{_DESCRIBE}' 2>/dev/null && break; done; true"
-            with self.open(Snapshot(image(python), "", image_id), Access.OFFLINE) as sandbox:
-                sandbox.run(Command(ask, "/", 120), said.extend)
-            found = said.decode(errors="replace").split()
-            if len(found) != 2 or not f"{found[0]}.".startswith(f"{python}."):
-                raise NoSuchPython(
-                    f"The image from {dockerfile} has no Python {python}.",
-                    "Install it there, or start the Dockerfile from the official `python` image.",
-                )
-            memo.parent.mkdir(exist_ok=True)
-            memo.write_text(" ".join(found))
-        return Snapshot(image(found[0], stand_in=stand_in), found[1], image_id)
+        ask = partial(self._ask, Snapshot(image(python), "", image_id))
+        names = f"python{'.'.join(python.split('.')[:2])} python3 python"
+        describe = shlex.quote(_DESCRIBE)
+        own = ask(f"{build.interpreter} -c {describe}").split(maxsplit=1) if build.interpreter else []
+        found = ask(f"for name in {names}; do $name -c {describe} && break; done").split(maxsplit=1) or own
+        if build.interpreter and len(own) != 2:
+            raise NoImage(f"The project's Python does not start in the image from {build.origin}.")
+        if not own and (len(found) != 2 or not f"{found[0]}.".startswith(f"{python}.")):
+            raise NoSuchPython(
+                f"The image from {build.origin} has no Python {python}.",
+                "Install it there, or start the Dockerfile from the official `python` image.",
+            )
+        root = ask(build.root) if build.root else None
+        if root is not None and not re.fullmatch(r"/.*[^/]", root):
+            raise NoImage(
+                f"The image from {build.origin} has no folder that holds the case's files.",
+                "Copy them into a folder of their own, and make that the WORKDIR.",
+            )
+        return Snapshot(image((own or found)[0], stand_in=stand_in), found[1], image_id, root=root)
+
+    def _ask(self, image: Snapshot, shell: str) -> str:
+        """The last line that a command prints. An image always gives the same answer, so it is kept."""
+        memo = self.cache / "interpreters" / key_of(image.system, shell)
+        if memo.exists() and (known := memo.read_text()):
+            return known
+        said = bytearray()
+        with engine_errors("looking at an image"):
+            workdir = self._client.inspect_image(image.system)["Config"]["WorkingDir"] or "/"
+        with self.open(image, Access.OFFLINE) as sandbox:
+            sandbox.run(Command(f"exec 2>/dev/null; {shell}", workdir, 300), said.extend)
+        answer = said.decode(errors="replace").strip().rpartition("\n")[2]
+        memo.parent.mkdir(exist_ok=True)
+        memo.write_text(answer)
+        return answer
 
     def open(self, snapshot: Snapshot, access: Access) -> Sandbox:
         return DockerSandbox(self._client, snapshot, access, self.limits, self._labels, self.cancelled)

@@ -2,6 +2,7 @@
 
 import contextlib
 import secrets
+import shlex
 import shutil
 import sys
 import threading
@@ -39,14 +40,13 @@ _HEARTBEAT = 10
 _LIFETIME = 24 * 3600  # so that even a container which nobody sweeps comes to an end
 # A new or removed file changes its folder's time, so the folders are enough outside /etc.
 _SYSTEM_CHANGES = (
-    r"find / -xdev -mindepth 1 \( -name __pycache__ -o -path /case -o -path /tmp -o -path /auditor -o -path /proc "
+    r"find / -xdev -mindepth 1 \( -name __pycache__ -o -path {root} -o -path /tmp -o -path /auditor -o -path /proc "
     r"-o -path /sys -o -path /dev -o -path /usr/share -o -path /usr/include \) -prune -o "
     r"\( -type d -o -path '/etc/*' \) -newer /auditor/started -print -quit"
 )
 
 
 class DockerSandbox(Sandbox):
-    root = "/case"
     scratch = "/auditor"
 
     def __init__(
@@ -59,6 +59,7 @@ class DockerSandbox(Sandbox):
         cancelled: threading.Event,
     ) -> None:
         super().__init__(snapshot, access, cancelled)
+        self.root = snapshot.root or "/case"
         self._client, self._limits, self._labels = client, limits, labels
         self._name = f"auditor-{secrets.token_hex(8)}"
         self._frozen = False
@@ -83,15 +84,16 @@ class DockerSandbox(Sandbox):
             )
             self._client.start(self._name)
         # The engine makes an empty volume for a name that it does not know.
-        copy = (
-            f'test -n "$(ls -A {_SOURCE})" && cp -a {_SOURCE}/. {self.root} && '
-            if self.snapshot.folder
-            else ""
-        )
+        root, copy = shlex.quote(self.root), ""
+        if self.snapshot.folder:
+            copy = f'test -n "$(ls -A {_SOURCE})" && cp -a {_SOURCE}/. {root} && '
+        elif self.snapshot.root and self.access is Access.INSTALL:  # tests may not override file modes
+            copy = f"chown -hR 0:0 {root} && "
         self._internal(f"{copy}touch {self.scratch}/started")
 
     def _host_config(self) -> Any:
-        mounts = [Mount(self.root, self._name, no_copy=True)]
+        # The engine fills a new volume from the image.
+        mounts = [Mount(self.root, self._name, no_copy=bool(self.snapshot.folder or not self.snapshot.root))]
         if self.snapshot.folder:
             mounts.append(Mount(_SOURCE, self.snapshot.folder, read_only=True))
         return self._client.create_host_config(
@@ -196,7 +198,7 @@ class DockerSandbox(Sandbox):
 
     def freeze(self, *, system: bool) -> Snapshot:
         image = self.snapshot.system
-        if system and self._internal(_SYSTEM_CHANGES):
+        if system and self._internal(_SYSTEM_CHANGES.format(root=shlex.quote(self.root))):
             with engine_errors("saving a container"):
                 image = self._client.commit(self._name)["Id"]
         self._frozen = True

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from auditor.model.errors import InputError
+from auditor.model.case import Build
+from auditor.model.errors import InputError, NoImage
 from auditor.model.progress import Progress
 from auditor.model.record import Image
 from auditor.runtimes.interface import Access, Limits, Sandbox, Snapshot, host_platform
@@ -30,7 +31,9 @@ class LocalRuntime(Runtime):
         self._home.mkdir(parents=True, exist_ok=True)
         self._find = cache(partial(find_python, cache=folder, progress=self.progress))
 
-    def base(self, dockerfile: Path, python: str) -> Snapshot:
+    def base(self, dockerfile: Path | Build, python: str) -> Snapshot:
+        if isinstance(dockerfile, Build) and dockerfile.interpreter:
+            raise NoImage("The harness's own image needs a Docker engine.")
         found = self._find(python)
         kind = "bubblewrap" if self.isolation.bubblewrap else "host"
         image = Image(self.name, kind, found.version, self.platform, cuts_network=self.isolation.cuts_network)

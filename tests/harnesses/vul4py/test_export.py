@@ -19,7 +19,9 @@ def test_an_existing_override_keeps_its_other_steps_and_its_note(tmp_path):
         "drop": {"baseline_test_files": ["other.py"]},
     }
     projects.write(root, {OVERRIDE: json.dumps(existing)})
-    proposal = format_named("vul4py").propose(read_harness(root)[0].load(), LOCK, {"tests/data.bin": b"\0"})
+    (proposal,) = format_named("vul4py").propose(
+        read_harness(root)[0].load(), LOCK, {"tests/data.bin": b"\0"}
+    )
     override = json.loads(proposal.files[OVERRIDE])
     commands = "\n".join(override["set"]["install_cmds"])
     assert "make data" in commands
@@ -51,5 +53,5 @@ def test_the_tests_variables_reach_python_as_text(tmp_path):
 
 def test_data_that_the_harness_would_take_for_a_patch_is_proven_as_one(tmp_path):
     case = read_harness(projects.workspace(tmp_path / "harness"))[0].load()
-    (override,) = format_named("vul4py").propose(case, LOCK, {"tests/evil.patch": b"x"}).case.overrides
+    (override,) = format_named("vul4py").propose(case, LOCK, {"tests/evil.patch": b"x"})[0].case.overrides
     assert override.is_patch

@@ -1,0 +1,56 @@
+"""A lock as a constraints file beside a task's `setup.sh`, and the lines that make the script use it."""
+
+import re
+import shlex
+from dataclasses import replace
+
+from auditor.harnesses.cve_bench.reader import RUN_TESTS, SETUP
+from auditor.harnesses.interface import Proposal
+from auditor.harnesses.locked_commands import with_exclusions
+from auditor.model.case import Case
+from auditor.model.lock import Lock
+from auditor.model.pins import constraints
+
+_FILE = "constraints.txt"
+# From 26.2 on, pip keeps its constraints out of build environments.
+_CONSTRAIN = (
+    f'export PIP_CONSTRAINT="$(cd "$(dirname "$0")" && pwd)/{_FILE}"',
+    'export PIP_BUILD_CONSTRAINT="$PIP_CONSTRAINT" UV_CONSTRAINT="$PIP_CONSTRAINT"',
+)
+_INSTALL = '"${PIP_CONSTRAINT%/*}/.venv/bin/python" -m pip install -r "$PIP_CONSTRAINT"'
+
+
+def proposals(case: Case, lock: Lock) -> list[Proposal]:
+    """Constraints alone, and then with a line that installs what `setup.sh` leaves out."""
+    return [_proposal(case, lock, ()), _proposal(case, lock, (_INSTALL,))]
+
+
+def _proposal(case: Case, lock: Lock, last: tuple[str, ...]) -> Proposal:
+    variables = {**lock.recipe.test_variables, "PYTEST_ADDOPTS": with_exclusions("", lock.recipe).strip()}
+    for_tests = tuple(f"export {name}={shlex.quote(value)}" for name, value in variables.items() if value)
+    changed = {
+        _FILE: constraints(lock.pins.packages).encode(),
+        SETUP: _with_lines(case.support[SETUP], _CONSTRAIN, last),
+        **({RUN_TESTS: _with_lines(case.support[RUN_TESTS], for_tests, ())} if for_tests else {}),
+    }
+    task = case.origin.parent.relative_to(case.root) if case.origin and case.root else None
+    return Proposal(
+        {(task / name).as_posix() if task else name: content for name, content in changed.items()},
+        replace(case, support={**case.support, **changed}),
+        replaces=(),
+        commands=(*_CONSTRAIN, *last, *for_tests),
+        whole=bool(last),
+    )
+
+
+def _with_lines(script: bytes, first: tuple[str, ...], last: tuple[str, ...]) -> bytes:
+    """`first` goes below the opening comments and `set` lines. A line that is there already stays as it is."""
+    opening = re.match(rb"(?:(?:#.*|set -.*)\n)*", script)
+    at = opening.end() if opening else 0
+    above, below = (
+        b"".join(f"{line}\n".encode() for line in lines if line.encode() not in script)
+        for lines in (first, last)
+    )
+    return (
+        script[:at] + above + script[at:] + (b"\n" if below and not script.endswith(b"\n") else b"") + below
+    )

@@ -1,0 +1,41 @@
+"""A lock as a requirements file and the script that installs it, for an instance's image."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from auditor.harnesses.interface import Proposal
+from auditor.harnesses.locked_commands import install_commands
+from auditor.harnesses.swe_bench.script import CHECKOUT
+from auditor.judging.scopes import matches
+from auditor.model.case import Case, Scope
+from auditor.model.lock import Lock
+
+
+def propose(case: Case, lock: Lock) -> Proposal:
+    """In a task repository they go into the task's folder, which is its build context."""
+    task = case.origin.parent if case.origin and case.origin.name == "task.yaml" else None
+    folder = task.relative_to(case.root) if task and case.root else Path("locks", case.id)
+    scope, pins = case.scope or Scope(), lock.pins.text.encode()
+    gone = matches(scope.suite, (item.test for item in lock.recipe.excluded))
+    script = [
+        "#!/bin/sh",
+        f"# Run it in the checkout, with an environment of Python {lock.recipe.python} active.",
+        "set -e",
+        'lock="$(dirname "$0")/requirements.lock"',
+        *(line.replace("@LOCK@", '"$lock"') for line in install_commands(lock, "@LOCK@")),
+    ]
+    files = {"requirements.lock": pins, "install-lock.sh": "\n".join((*script, "")).encode()}
+    amended = replace(
+        case,
+        python=lock.recipe.python,
+        install=("sh ../install-lock.sh",),
+        support=files,
+        scripts=None,
+        scope=replace(scope, suite=tuple(test for test in scope.suite if not gone[test])),
+    )
+    return Proposal(
+        {(folder / name).as_posix(): content for name, content in files.items()},
+        amended,
+        replaces=case.install,
+        how_to_apply=f"cd {CHECKOUT} && sh /path/to/install-lock.sh",
+    )

@@ -1,0 +1,242 @@
+"""SWE-bench's instances as cases."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from auditor.harnesses.fields import CaseId, Commit, Moment, Python
+from auditor.harnesses.interface import Entry, unreadable
+from auditor.harnesses.support import read_inside
+from auditor.harnesses.swe_bench import logs, rows
+from auditor.harnesses.swe_bench.script import CHECKOUT, EvalScript, default_command
+from auditor.model import pythons
+from auditor.model.case import (
+    Build,
+    Case,
+    Curation,
+    DateSource,
+    Override,
+    Revision,
+    Scope,
+    Scripts,
+    Selection,
+    Side,
+)
+from auditor.model.errors import InputError
+from auditor.model.names import CASE_ID, project_of
+from auditor.model.text import decode
+from auditor.shipped import shipped
+from auditor.store.documents import checked
+from auditor.store.git import locate
+
+NAME = "swe-bench"
+_TIMEOUT = 1800
+_APPLY = 'p="$AUDITOR_FILES/gold.patch"; git -c safe.directory="*" apply -v "$p" || patch --batch --fuzz=5 -p1 -i "$p"'
+
+
+def _listed(value: object) -> object:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError("it is neither a list nor a list written as JSON") from None
+
+
+def _moment(value: object) -> object:
+    """pandas writes a time as milliseconds."""
+    return (
+        datetime.fromtimestamp(value / 1000, UTC) if isinstance(value, int) and 1e11 < value < 1e13 else value
+    )
+
+
+_Tests = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+class _Row(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    instance_id: CaseId
+    repo: Annotated[str, Field(min_length=1)]
+    base_commit: Commit
+    patch: Annotated[bytes, Field(min_length=1)]
+    test_patch: bytes = b""
+    FAIL_TO_PASS: _Tests
+    PASS_TO_PASS: _Tests = ()
+    created_at: Annotated[Moment, BeforeValidator(_moment)] | None = None
+    image: Annotated[str, Field(pattern=r"^[\w][\w./:@-]*$")] | None = None
+    eval_script: str | None = None
+    log_parser: str | None = None
+    eval_type: str = "pass_and_fail"
+    # Not SWE-bench's own: a user may add them.
+    python: Python | None = None
+    curated_at: Moment | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, row: Any) -> Any:
+        """Tables give every row every column."""
+        return (
+            {name: value for name, value in row.items() if value not in (None, "")}
+            if isinstance(row, dict)
+            else row
+        )
+
+
+def entries(path: Path) -> list[Entry]:
+    tasks = rows.tasks_at(path)
+    found: dict[str, Entry] = {}
+    read: dict[str, rows.Row] = {}
+    for row in map(rows.task_summary, tasks) if tasks else _rows(path):
+        entry = _entry(row)
+        if read.setdefault(entry.id, row).fields != row.fields:
+            twice = InputError(
+                f"{row.file}: {entry.id} is listed twice, with different values.", "Keep one row."
+            )
+            entry = unreadable(entry.id, entry.project, twice)
+        found[entry.id] = entry
+    return list(found.values())
+
+
+def _rows(path: Path) -> Iterator[rows.Row]:
+    for file in rows.files_at(path):
+        yield from rows.rows_in(file)
+
+
+def _entry(row: rows.Row) -> Entry:
+    fields = row.fields if isinstance(row.fields, dict) else {}
+    stated = str(fields.get("instance_id", "")).strip()
+    name = stated if re.fullmatch(CASE_ID, stated) else re.sub(r"[^\w.-]", "-", row.place)
+    project = project_of(str(fields.get("repo") or "").strip())
+    if isinstance(row.fields, InputError):
+        return unreadable(name, project, row.fields)
+    if name != stated or not project:
+        where = f"{row.file}, {row.place}"
+        return unreadable(
+            name, project, InputError(f"{where} needs an `instance_id` and a `repo`.", "Mend the row.")
+        )
+    return Entry(name, project, partial(_load, row))
+
+
+def _load(row: rows.Row) -> Case:
+    task = row.file.parent if row.file.name == "task.yaml" else None
+    where = task or Path(f"{row.file}, {row.place}")
+    stated = checked(_Row, rows.task_fields(row) if task else row.fields, where, "Mend the instance.")
+    if stated.eval_type != "pass_and_fail":
+        raise InputError(
+            f"{where}: `eval_type` is {stated.eval_type!r}.",
+            "Only Python's `pass_and_fail` instances can be audited.",
+        )
+    tests = _paths_in(stated.test_patch)
+    script = EvalScript.of(stated.eval_script or "")
+    if stated.eval_script and not script:
+        raise InputError(
+            f"{where}: the eval script does not mark its test command.",
+            "Add its `Start Test Output` and `End Test Output` lines.",
+        )
+    command = (
+        script.plain_command
+        if script
+        else default_command(stated.FAIL_TO_PASS, stated.PASS_TO_PASS, tests, where)
+    )
+    parser = stated.log_parser or logs.PYTEST
+    logs.require_parser(parser, command, where)
+    dockerfile = (
+        decode(read_inside(task / "Dockerfile", task.resolve()))
+        if task and (task / "Dockerfile").is_file()
+        else ""
+    )
+    base = Revision(_repository(stated.repo.strip(), row.file.parent), stated.base_commit)
+    patches = tuple(filter(None, (stated.patch, stated.test_patch)))
+    assets = _assets(task) if task else ()
+    images = [(stated.image, f"FROM {stated.image}\n")] if stated.image else []
+    images += [(str(task / "Dockerfile"), dockerfile)] if task and dockerfile else []
+    return Case(
+        id=stated.instance_id,
+        project=project_of(base.repository),
+        harness=NAME,
+        vulnerable=base,
+        fixed=replace(base, patches=patches, written=stated.created_at),
+        python=stated.python or _python(dockerfile, stated.created_at),
+        dockerfile=shipped("images") / "Dockerfile",
+        bootstrap=(),
+        install=script.installs if script else (),
+        security=Selection(command, tests),
+        suite=Selection(command, tests),
+        suite_pre_fix=False,
+        overrides=assets,
+        curation=Curation(stated.curated_at, DateSource.CURATED_AT) if stated.curated_at else None,
+        timeout=_TIMEOUT,
+        scripts=_scripts(script, stated.patch, assets, images, task),
+        scope=Scope(None, stated.FAIL_TO_PASS, stated.PASS_TO_PASS),
+        log_parser=parser,
+        origin=row.file,
+        root=task.parent.parent if task and task.parent.name == "tasks" else row.file.parent,
+    )
+
+
+def _scripts(
+    script: EvalScript | None,
+    patch: bytes,
+    assets: tuple[Override, ...],
+    images: list[tuple[str, str]],
+    task: Path | None,
+) -> Scripts:
+    if not script:  # an image is of no use without the script that runs it
+        return Scripts((), {}, "", "", ".", images=())
+    staging = ('cp -R "$AUDITOR_FILES/assets/." .',) if assets else ()
+    before = (*staging, 'bash "$AUDITOR_FILES/before-tests.sh"')
+    return Scripts(
+        setup=(),
+        switch={Side.VULNERABLE: before, Side.FIXED: (_APPLY, *before)},
+        test=script.test_command,
+        interpreter=script.interpreter,
+        workdir=".",
+        files={
+            "gold.patch": patch if patch.endswith(b"\n") else patch + b"\n",
+            "before-tests.sh": script.before.encode(),
+            **{f"assets/{asset.path}": asset.content for asset in assets},
+        },
+        images=tuple(
+            Build(origin, text, task, root=f"cd {CHECKOUT} && pwd", interpreter=script.interpreter)
+            for origin, text in images
+        ),
+    )
+
+
+def _repository(repo: str, folder: Path) -> str:
+    """`owner/name` is on GitHub, unless a folder of that name lies beside the rows."""
+    hosted = re.fullmatch(r"\w[\w.-]*/[\w.-]+/?", repo) and not (folder / repo / ".git").exists()
+    return f"https://github.com/{repo.rstrip('/')}" if hosted else locate(repo, folder)
+
+
+def _paths_in(patch: bytes) -> tuple[str, ...]:
+    """The files that a patch leaves changed. git writes an odd name as a C string."""
+    found = re.findall(
+        rb'(?m)^(?:\+\+\+ ("?)b/|rename to ("?)|diff --git "?a/.* ("?)b/)(.+?)"?(?:\t.*)?\r?$', patch
+    )
+    names = (
+        name.decode("unicode_escape").encode("latin-1") if any(quotes) else name for *quotes, name in found
+    )
+    return tuple(dict.fromkeys(name.decode(errors="surrogateescape") for name in names))
+
+
+def _assets(task: Path) -> tuple[Override, ...]:
+    folder = task / "test_assets"
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return tuple(
+        Override(path.relative_to(folder).as_posix(), read_inside(path, task.resolve())) for path in files
+    )
+
+
+def _python(dockerfile: str, created: datetime | None) -> str:
+    """Rows state none. The search moves on to others if the project does not run on it."""
+    named = re.search(r"\bpython[=:]+(3\.\d+)", dockerfile)
+    if named and named[1] in pythons.LOCKABLE:
+        return named[1]
+    return pythons.settled_by(created) if created and not named else pythons.LOCKABLE[0] if named else "3.11"

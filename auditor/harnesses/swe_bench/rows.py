@@ -1,0 +1,135 @@
+"""Instances as their files hold them: JSON, JSON Lines, Parquet, or a task's folder."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from auditor.harnesses.support import read_inside
+from auditor.model.errors import InputError
+from auditor.model.text import decode
+from auditor.store.documents import read_bytes, read_json, read_yaml
+
+ROWS_LIMIT = 2 << 30
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")
+_TASK_FILES = {
+    "patch": "gold.patch",
+    "test_patch": "test.patch",
+    "eval_script": "eval.sh",
+    "problem_statement": "problem_statement.md",
+}
+_UNUSED = ("hints_text",)
+
+
+@dataclass(frozen=True)
+class Row:
+    """`place` names it in messages. `fields` is an InputError where the row cannot be read."""
+
+    file: Path
+    place: str
+    fields: Any
+
+
+def tasks_at(path: Path) -> list[Path]:
+    """Given a task repository, its `tasks/` or one task."""
+    path = path.parent if path.name in ("task.yaml", "sweb.yaml") else path
+    if (path / "task.yaml").is_file() and (path / "tests.json").is_file():
+        return [path]
+    found = (sorted(file.parent for file in folder.glob("*/task.yaml")) for folder in (path / "tasks", path))
+    return next(filter(None, found), [])
+
+
+def files_at(path: Path) -> list[Path]:
+    """A file of rows; or those in a folder, or in its `data/`, as a data set is downloaded."""
+    if path.is_file():
+        return [path] if path.suffix.lower() in _SUFFIXES and path.name != "meta.json" else []
+    candidates = sorted((*path.glob("*.*"), *path.glob("data/*.*")))
+    return [
+        file
+        for file in candidates
+        if file.is_file() and file.suffix.lower() in _SUFFIXES and _holds_rows(file)
+    ]
+
+
+def _holds_rows(file: Path) -> bool:
+    if file.suffix.lower() == ".parquet":
+        return True
+    with file.open("rb") as opened:
+        return '"base_commit"' in decode(opened.read(1 << 20))
+
+
+def task_summary(task: Path) -> Row:
+    try:
+        stated = read_yaml(task / "task.yaml")
+    except InputError as error:
+        return Row(task / "task.yaml", task.name, error)
+    return Row(
+        task / "task.yaml",
+        task.name,
+        {"instance_id": task.name} | stated if isinstance(stated, dict) else stated,
+    )
+
+
+def task_fields(summary: Row) -> dict[str, Any]:
+    """A patch keeps its bytes, line ends included."""
+    task = summary.file.parent
+    fields: dict[str, Any] = dict(summary.fields)
+    for name, file in _TASK_FILES.items():
+        if (task / file).exists() or file.endswith(".patch"):
+            content = read_inside(task / file, task.resolve())
+            fields[name] = content if file.endswith(".patch") else decode(content)
+    tests = read_json(task / "tests.json")
+    return fields | (tests if isinstance(tests, dict) else {})
+
+
+def rows_in(file: Path) -> Iterator[Row]:
+    if file.suffix.lower() == ".parquet":
+        yield from (Row(file, f"row {number}", row) for number, row in enumerate(_parquet(file), start=1))
+        return
+    text = decode(read_bytes(file, ROWS_LIMIT))
+    whole = _parsed(text, file, 0)
+    lines = [(number, line) for number, line in enumerate(text.split("\n")) if line.strip()]
+    if isinstance(whole, InputError) and any(
+        isinstance(_parsed(line, file, 0), dict) for _, line in lines[:2]
+    ):
+        yield from (Row(file, f"line {number + 1}", _parsed(line, file, number)) for number, line in lines)
+        return
+    if isinstance(whole, InputError):
+        raise whole
+    if isinstance(whole, dict):  # one row, or rows by their ids
+        whole = list(whole.values()) if all(isinstance(row, dict) for row in whole.values()) else [whole]
+    rows = whole if isinstance(whole, list) else [whole]
+    yield from (Row(file, f"row {number}", row) for number, row in enumerate(rows, start=1))
+
+
+def _parsed(text: str, file: Path, lines_above: int) -> Any:
+    try:
+        return json.loads(text, parse_float=str)
+    except json.JSONDecodeError as error:
+        where = f"{file}, line {lines_above + error.lineno}, column {error.colno}"
+        return InputError(f"{where}: not valid JSON ({error.msg}).", "Mend the file there.")
+    except (RecursionError, ValueError):
+        return InputError(f"{file} is nested too deeply or holds too long a number.", "Mend the file.")
+
+
+def _parquet(file: Path) -> list[Any]:
+    try:
+        import pyarrow
+        from pyarrow import parquet
+    except ImportError:
+        raise InputError(
+            f"Reading {file} needs pyarrow.", "Install `auditor[swebench]`, or give the rows as JSON Lines."
+        ) from None
+    try:
+        with parquet.ParquetFile(file) as opened:
+            about = opened.metadata
+            if sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups)) > ROWS_LIMIT:
+                raise InputError(f"{file} holds over {ROWS_LIMIT >> 20} MiB of rows.", "Split it.")
+            return list(
+                opened.read([name for name in opened.schema_arrow.names if name not in _UNUSED]).to_pylist()
+            )
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(
+            f"{file} is not valid Parquet: {error}", "Download it again; it may be a Git LFS pointer."
+        ) from None

@@ -1,0 +1,73 @@
+"""An instance's eval script, divided at its test command: what comes before it may need the index."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from auditor.model.errors import InputError
+from auditor.model.steps import is_install
+
+CHECKOUT = "/testbed"
+_MARKED = re.compile(r"(?ms)^[^\n]*>>>>> Start Test Output[^\n]*\n(.*?)^[^\n]*>>>>> End Test Output")
+_HEREDOC = re.compile(r"""(?ms)<<-?(["']?)(\w+)\1[^\n]*\n.*?^\2$""")
+_ENTERING = re.compile(r"(source|\.|conda activate|cd|export) ")
+# Ours have C.UTF-8, and no other locale.
+_NOT_OURS = re.compile(r"export (LANG|LANGUAGE|LC_\w+|PATH)=")
+
+
+@dataclass(frozen=True)
+class EvalScript:
+    before: str
+    test: str
+
+    @classmethod
+    def of(cls, text: str) -> "EvalScript | None":
+        # A patch inside it may hold CRLF, so line ends are mended only where the script's own have them.
+        text = text.replace("\r\n", "\n") if text.partition("\n")[0].endswith("\r") else text
+        marked = [*_MARKED.finditer(text)]
+        return cls(text[: marked[-1].start()], marked[-1][1].strip()) if marked else None
+
+    @property
+    def _lines(self) -> list[str]:
+        return [line.strip() for line in _HEREDOC.sub("", self.before).split("\n")]
+
+    @property
+    def _entering(self) -> str:
+        """The lines whose effect lasts only as long as their shell."""
+        return "".join(f"{line}\n" for line in dict.fromkeys(self._lines) if _ENTERING.match(line))
+
+    @property
+    def test_command(self) -> str:
+        return f"bash -c {shlex.quote(self._entering + self.test)}"
+
+    @property
+    def interpreter(self) -> str:
+        return shlex.join(["bash", "-c", self._entering + 'exec python "$@"', "python"])
+
+    @property
+    def installs(self) -> tuple[str, ...]:
+        return tuple(filter(is_install, self._lines))
+
+    @property
+    def plain_command(self) -> str:
+        """For an environment of ours, which has the tests' dependencies without tox."""
+        exports = [line for line in self._lines if line.startswith("export ") and not _NOT_OURS.match(line)]
+        test = re.sub(r"(?m)^(python -m )?tox\b.*? -- ", "python -m pytest -rA ", self.test)
+        return "; ".join((*exports, test)).replace(CHECKOUT, '"$PWD"')
+
+
+def default_command(
+    security: Sequence[str], suite: Sequence[str], changed: Sequence[str], where: Path
+) -> str:
+    """Rows from before SWE-bench 5 have no script. pytest's ids name their files; others do not."""
+    if not all("::" in test for test in security):
+        raise InputError(
+            f"{where} has no `eval_script`, and its tests are not pytest's.",
+            "Use the rows of SWE-bench 5 or later, or add `eval_script` and `log_parser`.",
+        )
+    files = dict.fromkeys(test.partition("::")[0] for test in (*security, *suite) if "::" in test)
+    # A project that tests pytest itself has ids of inner runs among them, whose files are in no tree.
+    folders = {path.partition("/")[0] for path in (*changed, *(test.partition("::")[0] for test in security))}
+    return f"pytest -rA {shlex.join(file for file in files if file.partition('/')[0] in folders)}"
