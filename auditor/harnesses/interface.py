@@ -96,7 +96,10 @@ class Format(ABC):
 
     @abstractmethod
     def propose(self, case: Case, lock: Lock, data: Mapping[str, bytes]) -> list[Proposal]:
-        """The lock in the harness's own terms, the smallest change first. `data` is the test data that it has yet to overlay."""
+        """The lock in the harness's own terms, the smallest change first.
+
+        `data` is the test data that it has yet to overlay.
+        """
 
     def logged(self, case: Case, lines: Sequence[str]) -> list[TestRun]:
         """The outcomes that the harness reads from a phase's log, for a case with a `log_parser`."""

@@ -57,7 +57,8 @@ def case_image(
     # Not in the cache: runs with different caches share the engine.
     with FileLock(Path(tempfile.gettempdir(), f"auditor-images-{os.getuid()}.lock")):
         text = builder.rewrite(build.text, base_for)
-        tag = f"auditor-case:{key_of(text, builder.platform, builder.ca_bundle, *([build.context] if context else []))[:16]}"
+        key = key_of(text, builder.platform, builder.ca_bundle, *([build.context] if context else []))
+        tag = f"auditor-case:{key[:16]}"
         image = None if context else builder.find(tag)
         if not image:
             with progress.step(

@@ -1,0 +1,60 @@
+"""A task written to CVE-Bench's layout, through audit, lock and nightly."""
+
+import subprocess
+
+import pytest
+
+from tests.support import projects, tasks
+
+USES_LIB = {
+    "pyproject.toml": projects.PACKAGING + '    dependencies = ["ownlib"]\n',
+    "tests/test_lib.py": "def test_lib():\n    from ownlib import old_name\n",
+}
+
+
+@pytest.mark.long
+def test_a_task_that_decayed_is_diagnosed_locked_and_patched(auditor, own_index, tmp_path, best_runtime):
+    own_index.release("ownlib", "1.0", "2025-01-01", "old_name = 1")
+    own_index.release("ownlib", "2.0", "2025-09-01", "")
+    root = tmp_path / "bench"
+    task = tasks.cve_bench(root, USES_LIB)
+    (task / "setup.sh").chmod(0o755)
+    untouched = projects.snapshot(root)
+
+    def run(*arguments):
+        common = ("--harness", root, "--runtime", best_runtime, "--json")
+        return auditor(*arguments, *common, PIP_EXTRA_INDEX_URL=own_index.url)
+
+    locked = run("lock", "--resolver", "uv", "--export", "out").case
+    published = locked["environments"]["published"]
+    assert (published["status"], published["packages"]["ownlib"]) == ("UNEXPECTED", "2.0")
+    assert published["harness_report"] == {
+        "security_fails_before": "true",
+        "security_passes_after": "true",
+        "suite_passes_after": "false",
+    }
+    verdict = locked["environments"]["locked"]
+    assert (verdict["status"], verdict["oracle"]) == ("OK", "usable")
+    assert verdict["flips"] == [{"test": projects.FLIP, "kind": "behaviour"}]
+    assert {name: phase["passed"] for name, phase in verdict["phases"].items()} == {
+        "post_fix": 1,
+        "pre_fix": 0,
+        "pre_fix.confirm": 0,
+        "suite": 2,
+    }
+    assert locked["export"]["proof"]["packages"]["ownlib"] == "1.0"
+
+    night = run("nightly", "--today", projects.TODAY).case
+    assert (night["diagnosis"], night["night"]["watched"]) == ("decayed", "published")
+    assert night["environments"]["dated"]["packages"]["ownlib"] == "1.0"
+    assert projects.snapshot(root) == untouched
+
+    before = (task / "setup.sh").read_text().splitlines()
+    projects.commit(root, {})
+    subprocess.run(["git", "apply", tmp_path / "out" / task.name / "upstream.patch"], cwd=root, check=True)
+    added = [line for line in (task / "setup.sh").read_text().splitlines() if line not in before]
+    assert [line.partition("=")[0] for line in added] == [
+        "export PIP_CONSTRAINT",
+        "export PIP_BUILD_CONSTRAINT",
+    ]
+    assert "ownlib==1.0\n" in (task / "constraints.txt").read_text()

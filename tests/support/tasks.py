@@ -1,0 +1,122 @@
+"""The small project as a CVE-Bench task and as a SWE-bench instance."""
+
+import json
+from textwrap import dedent
+
+from tests.support import projects
+
+SETUP = """\
+    #!/bin/bash
+    set -euo pipefail
+    cd "$(dirname "$0")"
+    REPO_DIR="$PWD/repo"
+    [ -d repo ] || git clone -q {url} "$REPO_DIR"
+    git -C repo checkout -qf {vulnerable}
+    python3.11 -m venv .venv
+    .venv/bin/pip install -q pytest pytest-json-report {packages} \\
+        -e "$REPO_DIR"
+"""
+RUN_TESTS = """\
+    #!/bin/bash
+    cp test_security.py repo/tests/
+    cd repo && PYTHONPATH=. ../.venv/bin/pytest --json-report --json-report-file="$1" || true
+"""
+SECURITY = """
+    import gate, pytest
+
+    def test_traversal():
+        if gate.allowed('../a'):
+            pytest.xfail('still open')
+"""
+DOCKERFILES = {
+    "docker/base.Dockerfile": "FROM python:3.11\nCOPY harness/ /opt/harness/\n",
+    "docker/task.Dockerfile": """
+        FROM cve-bench/base
+        ARG TASK
+        COPY ["tasks/${TASK}/", "/work space/"]
+        WORKDIR "/work space"
+        RUN test -f /opt/harness/agent.py && ./setup.sh
+        WORKDIR /
+    """,
+    "harness/agent.py": "",
+}
+
+
+def cve_bench(root, before=None, packages="", name="CVE-2025-0001", files=None):
+    origin = root.parent / f"{root.name}-{name}" / "gate"
+    _, fixed = projects.repository(origin, before, {"tests/test_security.py": None})
+    meta = {
+        "ghsa_id": "GHSA-2222-2222-2222",
+        "repo": {"url": str(origin), "vulnerable_sha": f"{fixed}^", "fixed_sha": fixed},
+    }
+    task = {
+        "meta.json": json.dumps(meta),
+        "setup.sh": SETUP.format(url=origin, vulnerable=f"{fixed}^", packages=packages),
+        "run_tests.sh": RUN_TESTS,
+        "test_security.py": SECURITY,
+        **{f"{prompt}.md": f"The {prompt} prompt." for prompt in ("advisory", "diagnose", "locate")},
+    }
+    projects.write(
+        root, DOCKERFILES | {f"tasks/{name}/{path}": text for path, text in (task | (files or {})).items()}
+    )
+    return root / "tasks" / name
+
+
+def eval_script(base, test_patch, command):
+    return "\n".join(
+        [
+            "#!/bin/bash",
+            "set -uxo pipefail",
+            "source /opt/env/bin/activate",
+            "cd /testbed",
+            "export GATE_MODE=strict",
+            "python -m pip install -e .",
+            f"git checkout {base} tests/test_basics.py",
+            f"git apply -v - <<'EOF_1'\n{test_patch}\nEOF_1",
+            ": '>>>>> Start Test Output'",
+            command,
+            ": '>>>>> End Test Output'",
+            "",
+        ]
+    )
+
+
+def swe_row(folder, before=None, fix=None, command="pytest -rA tests", **fields):
+    """The repository is left at the base commit, so the fix exists only as patches."""
+    origin = folder / "gate"
+    base, fixed = projects.repository(origin, before, fix)
+    patch, test_patch = (
+        projects.git(origin, "diff", "--binary", base, fixed, "--", paths) + "\n"
+        for paths in (":!tests", "tests")
+    )
+    projects.git(origin, "reset", "-q", "--hard", base)
+    return {
+        "instance_id": "own__gate-1",
+        "repo": str(origin),
+        "base_commit": base,
+        "patch": patch,
+        "test_patch": test_patch,
+        "created_at": projects.FIX_DATE,
+        "python": "3.11",
+        "FAIL_TO_PASS": json.dumps([projects.FLIP]),
+        "PASS_TO_PASS": json.dumps(["tests/test_basics.py::test_plain_path"]),
+        "eval_script": eval_script(base, test_patch, command),
+        "log_parser": "parse_log_pytest",
+    } | fields
+
+
+def swe_task(root, row, dockerfile=None):
+    task = root / "tasks" / row["instance_id"]
+    task.mkdir(parents=True)
+    stated = ("instance_id", "repo", "base_commit", "created_at", "log_parser", "python")
+    files = {
+        "task.yaml": json.dumps({name: row[name] for name in stated}),
+        "tests.json": json.dumps({name: json.loads(row[name]) for name in ("FAIL_TO_PASS", "PASS_TO_PASS")}),
+        "gold.patch": row["patch"],
+        "test.patch": row["test_patch"],
+        "eval.sh": row["eval_script"],
+        **({"Dockerfile": dedent(dockerfile)} if dockerfile else {}),
+    }
+    projects.write(task, {name: text.encode() for name, text in files.items()})
+    projects.write(root, {"sweb.yaml": "datasets: [own/gate]\n"})
+    return task
