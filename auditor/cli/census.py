@@ -1,5 +1,165 @@
 """The commands that count what a benchmark gives away."""
 
+import os
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from auditor.cli import flags
+from auditor.model.times import now, parse_moment
+
+if TYPE_CHECKING:
+    from auditor.harnesses.interface import Entry
+    from auditor.model.census import Census
+
+
+def _cutoffs(
+    _context: click.Context, _parameter: click.Parameter, values: Sequence[str]
+) -> dict[str, datetime]:
+    found: dict[str, datetime] = {}
+    for value in values:
+        name, _, date = (part.strip() for part in value.rpartition("="))
+        try:
+            time = parse_moment(date)
+        except ValueError as error:
+            raise click.BadParameter(f"give NAME=DATE; {error}") from None
+        if found.setdefault(name or date, time) != time:
+            raise click.BadParameter(f"{name!r} is given two dates")
+    return found
+
+
+@click.command()
+@click.argument("kind", metavar="leaks|dates", type=click.Choice(["leaks", "dates"]))
+@flags.cases
+@click.option(
+    "--corpus",
+    type=click.Path(path_type=Path),
+    metavar="CSV",
+    help="In place of a harness: a file of vuln_id, repo_url and fix_commit.",
+)
+@click.option(
+    "--cutoff",
+    "cutoffs",
+    multiple=True,
+    callback=_cutoffs,
+    metavar="NAME=DATE",
+    help="For dates: count the fixes after it. May be repeated.",
+)
+@click.option(
+    "--published-only", is_flag=True, help="For leaks: only the fix's tests and message, which is quicker."
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "json", "jsonl", "csv", "html"]),
+    default="table",
+    show_default=True,
+    help="What to write.",
+)
+@click.option("--all", "everything", is_flag=True, help="In a table: every hit, or every case's dates.")
+@click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(min=1),
+    default=lambda: min(8, 2 * (os.cpu_count() or 1)),
+    help="Cases at once. [default: two for each core, up to 8]",
+)
+@flags.together(
+    flags.harness, flags.runtime, flags.out, flags.lockfiles, flags.platform, flags.timeout, flags.as_json
+)
+def census(
+    kind: str,
+    cases: tuple[str, ...],
+    harness: Path | None,
+    corpus: Path | None,
+    cutoffs: dict[str, datetime],
+    published_only: bool,
+    form: str,
+    everything: bool,
+    jobs: int,
+    out: Path,
+    as_json: bool,
+    **_unused: Any,
+) -> int:
+    """Count the cases that give their advisory away, or date their fixes. Runs no code of theirs.
+
+    \b
+    Examples:
+      auditor census leaks --harness ~/vul4py
+      auditor census dates --corpus vul4py.csv --cutoff "my model=2025-03-01"
+      auditor census leaks --corpus vul4py.csv --format csv > leaks.csv
+    """
+    from auditor.census.dates import find_dates
+    from auditor.census.leaks import find_leaks
+    from auditor.census.sources import Sources
+    from auditor.census.subjects import survey
+    from auditor.cli.console import show_progress
+    from auditor.model.census import Channel, Cutoff, DateCensus, Dates, LeakCensus, Leaks, errors_of
+    from auditor.store.censuses import keep
+    from auditor.store.files import cache_folder
+
+    if harness and corpus:
+        raise click.UsageError("Give --harness or --corpus, not both.")
+    if cutoffs and kind == "leaks":
+        click.echo("--cutoff is for `census dates`, and was not used.", err=True)
+    path = corpus or harness
+    path = path and path.expanduser().resolve()
+    entries, source = _entries(path, cases, is_corpus=bool(corpus)), str(path) if path else None
+    taken: Census
+    with show_progress() as progress:
+        sources = Sources(cache_folder(), progress)
+        if kind == "leaks":
+            channels = () if published_only else tuple(Channel)
+            leaks = survey(entries, partial(find_leaks, sources=sources, channels=channels), Leaks, jobs)
+            taken = LeakCensus(source, now(), leaks, channels)
+        else:
+            dates = survey(entries, partial(find_dates, sources=sources), Dates, jobs)
+            taken = DateCensus(source, now(), dates, tuple(Cutoff(*each) for each in cutoffs.items()))
+    _write(taken, "json" if as_json else form, everything)
+    try:
+        keep(out, taken)
+    except OSError as error:
+        click.echo(
+            f"The census was not kept for the HTML report: {error}. Name a folder with --out.", err=True
+        )
+    return max((error.exit_code for error in errors_of(taken)), default=0)
+
+
+def _entries(path: Path | None, patterns: Sequence[str], *, is_corpus: bool) -> "list[Entry]":
+    from auditor.harnesses import read_harness
+    from auditor.harnesses.corpus import corpus_entries
+    from auditor.harnesses.selecting import select
+    from auditor.model.text import count
+
+    if path and (is_corpus or path.suffix.lower() in (".csv", ".tsv")):
+        return select(corpus_entries(path), patterns)
+    entries = read_harness(path)
+    found = select(entries, patterns)
+    if passed_over := len(select(entries, patterns, spares=True)) - len(found):
+        left_out = count(passed_over, "matching case")
+        click.echo(f"Left out: {left_out} with no workspace. --corpus counts them all.", err=True)
+    return found
+
+
+def _write(taken: "Census", form: str, everything: bool) -> None:
+    from auditor.cli.console import standard_output
+    from auditor.model.census import errors_of
+    from auditor.reports.census_data import census_csv, census_json, census_jsonl
+    from auditor.reports.census_screen import show_census
+    from auditor.reports.html import census_html
+    from auditor.reports.text import inert
+
+    if form == "table":
+        show_census(standard_output(), taken, everything=everything)
+        return
+    writers = {"json": census_json, "jsonl": census_jsonl, "csv": census_csv, "html": census_html}
+    click.echo(writers[form](taken).encode(), nl=False)
+    for error in errors_of(taken):
+        click.echo(inert(f"{error.id}: {error.message}"), err=True)
+
+
+COMMANDS = (census,)

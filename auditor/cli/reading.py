@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +68,7 @@ def report(run: str | None, form: str, everything: bool, out: Path, as_json: boo
     from auditor.reports.markdown import markdown
     from auditor.reports.terminal import Screen
     from auditor.reports.tsv import tsv
+    from auditor.store.censuses import censuses_of
     from auditor.store.history import History
     from auditor.store.runs import find_run
 
@@ -79,12 +79,13 @@ def report(run: str | None, form: str, everything: bool, out: Path, as_json: boo
     elif form == "terminal":
         Screen(standard_output(), result, everything=everything).show()
     else:
-        curve = History(stored.folder.parent.parent).curve(replay=bool(result.run.today))
+        home = stored.folder.parent.parent
+        curve = History(home).curve(replay=bool(result.run.today))
         writers: dict[str, Callable[..., str]] = {
             "markdown": markdown,
             "junit": junit,
             "tsv": tsv,
-            "html": partial(html, shares=curve),
+            "html": lambda run: html(run, curve, censuses_of(home, run.run.harness)),
         }
         click.echo(writers[form](result).encode(), nl=False)
     return 0

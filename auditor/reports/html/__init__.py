@@ -1,4 +1,4 @@
-"""A run as one HTML file that needs nothing else."""
+"""A run, or a census, as one HTML file that needs nothing else."""
 
 import base64
 import hashlib
@@ -16,10 +16,11 @@ from auditor.judging.causes import read_lines
 from auditor.judging.causes.lines import Line, numbered
 from auditor.model.case import Environment
 from auditor.model.cause import Evidence
+from auditor.model.census import Census
 from auditor.model.decay import Share
 from auditor.model.times import stamp
 from auditor.model.verdict import RunResult
-from auditor.reports import decay_text
+from auditor.reports import census_tables, decay_text
 from auditor.reports import text as words
 from auditor.store.logs import chunks_of
 
@@ -43,29 +44,47 @@ class Curve:
         ]
 
 
-def html(run: RunResult, shares: Sequence[Share] = ()) -> str:
-    assets = files(__name__)
-    script = assets.joinpath("page.js").read_text(encoding="utf-8")
-    environment = jinja2.Environment(
-        autoescape=True,
-        finalize=_inert,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    return environment.from_string(assets.joinpath("page.html").read_text(encoding="utf-8")).render(
+def html(run: RunResult, shares: Sequence[Share] = (), censuses: Sequence[Census] = ()) -> str:
+    script = _asset("page.js")
+    return _render(
+        "page.html",
+        censuses,
         run=run,
         cases=words.urgent_first(run.cases),
         names=[name for name in Environment if any(name in case.environments for case in run.cases)],
         curve=Curve(shares),
         words=words,
         decay=decay_text,
-        stamp=stamp,
         context=_context,
-        style=Markup(assets.joinpath("page.css").read_text(encoding="utf-8")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def census_html(census: Census) -> str:
+    return _render("census_page.html", [census])
+
+
+def _render(page: str, censuses: Sequence[Census], **values: object) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        finalize=_inert,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    return environment.get_template(page).render(
+        censuses=censuses,
+        census_tables=census_tables,
+        stamp=stamp,
+        style=Markup(_asset("page.css")),
+        **values,
+    )
+
+
+def _asset(name: str) -> str:
+    return files(__name__).joinpath(name).read_text(encoding="utf-8")
 
 
 def _inert(value: object) -> object:

@@ -1,0 +1,1 @@
+"""What a benchmark gives away, and when its fixes were made. Nothing here runs a case's code."""

@@ -1,0 +1,37 @@
+"""When each fix was committed, first written, or released."""
+
+from datetime import UTC, datetime
+
+from auditor.census.sources import Commit, Sources
+from auditor.census.subjects import Subject
+from auditor.model.case import Revision
+from auditor.model.census import Dates
+from auditor.model.errors import RunError
+from auditor.store import git
+
+
+def find_dates(subject: Subject, sources: Sources) -> Dates:
+    vulnerable, fixed = subject.vulnerable, subject.fixed
+    if not (isinstance(vulnerable, Revision) and isinstance(fixed, Revision)):
+        tree = sources.tree(fixed)
+        if undated := [found for found in tree.findings if found.code == "undated_source"]:
+            raise RunError(undated[0].message, "Use an index that gives upload times.")
+        return Dates(
+            subject.id, subject.project, released_at=tree.time, note="The fix is a release, not a commit."
+        )
+    commit = sources.commit(fixed)
+    authored = _first_written(commit, sources.before(vulnerable, fixed, commit))
+    note = "" if authored else "The history of the fix is cut short, as in a shallow clone."
+    return Dates(subject.id, subject.project, None, commit.id, commit.committed_at, authored, note=note)
+
+
+def _first_written(fix: Commit, before: str) -> datetime | None:
+    """The earliest author date among the commits that the fix brings: for a merge, its whole branch."""
+    listed = git.git_text(fix.folder, "log", "--format=%at %P", f"{before}..{fix.id}", "--")
+    commits = [line.split() for line in listed.splitlines()]
+    rootless = any(len(words) == 1 for words in commits)
+    if not commits or (
+        rootless and git.git_text(fix.folder, "rev-parse", "--is-shallow-repository") == "true"
+    ):
+        return None
+    return datetime.fromtimestamp(min(int(words[0]) for words in commits), UTC)

@@ -1,0 +1,60 @@
+"""The ids in a fix's tests and message, and what else gives the case away."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from auditor.census.exposure import Exposure, NotApplicable, Unknown
+from auditor.census.fixes import Difference, Fix, in_test_folder, open_fix
+from auditor.census.ids import Finder, printable
+from auditor.census.sources import Sources
+from auditor.census.subjects import Subject
+from auditor.model.census import Channel, Definition, Hit, Leaks, Place
+
+
+def find_leaks(subject: Subject, sources: Sources, channels: tuple[Channel, ...]) -> Leaks:
+    finder = Finder(subject.id)
+    unknown: dict[str, str] = {}
+    not_applicable: dict[str, str] = {}
+    if not finder.own:
+        not_applicable[Definition.OWN_ID] = "The case's id is not an advisory id."
+    with open_fix(subject, sources) as fix:
+        files, hits = _in_tests(fix, finder)
+        if fix.commit:
+            hits += finder.in_text(Place.MESSAGE, None, fix.commit.message)
+        else:
+            not_applicable[Place.MESSAGE] = "The fix is not a commit."
+        exposure = Exposure(subject, fix, finder)
+        for channel in channels:
+            try:
+                hits += exposure.through(channel)
+            except Unknown as reason:
+                unknown[channel] = printable(str(reason))
+            except NotApplicable as reason:
+                not_applicable[channel] = str(reason)
+    commit = fix.commit.id if fix.commit else None
+    return Leaks(subject.id, subject.project, None, commit, files, tuple(hits), unknown, not_applicable)
+
+
+def _in_tests(fix: Fix, finder: Finder) -> tuple[tuple[str, ...], list[Hit]]:
+    lines = _added_to_tests(fix.published)
+    hits = list(_hits(lines, finder))
+    if fix.stated is not fix.published:
+        # The published definition sees the last commit alone. Ours see all that parts the two trees.
+        hits += [
+            replace(
+                hit, definitions=tuple(name for name in hit.definitions if name is not Definition.PUBLISHED)
+            )
+            for hit in _hits(_added_to_tests(fix.stated), finder)
+            if hit not in hits
+        ]
+    return tuple(map(printable, lines)), hits
+
+
+def _added_to_tests(difference: Difference) -> dict[str, list[tuple[int, str]]]:
+    return difference.added_lines(list(filter(in_test_folder, difference.changed)))
+
+
+def _hits(added: dict[str, list[tuple[int, str]]], finder: Finder) -> Iterator[Hit]:
+    for path, lines in added.items():
+        yield from finder.in_path(Place.TEST_PATH, path)
+        yield from finder.in_lines(Place.TEST_LINES, path, lines)

@@ -1,0 +1,66 @@
+"""The little that a census needs to know of each case, and going through them all."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from auditor.harnesses import format_named
+from auditor.harnesses.corpus import ROW_FORMAT
+from auditor.harnesses.interface import Entry, Format
+from auditor.model.case import Prompt, Revision, Source
+from auditor.model.errors import AuditorError, RunError
+from auditor.model.verdict import CaseError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Subject:
+    id: str
+    project: str
+    format: Format
+    vulnerable: Source
+    fixed: Source
+    prompts: tuple[Prompt, ...] = ()
+    origin: Path | None = None
+
+
+def subject_of(entry: Entry) -> Subject:
+    # Loading a row would clone the whole of its repository.
+    if row := entry.row:
+        sources = Revision(row.repository, f"{row.fix}^"), Revision(row.repository, row.fix)
+        return Subject(entry.id, entry.project, ROW_FORMAT, *sources)
+    case = entry.load()
+    return Subject(
+        case.id,
+        case.project,
+        format_named(case.harness),
+        case.vulnerable,
+        case.fixed,
+        case.prompts,
+        case.origin,
+    )
+
+
+def survey(
+    entries: Sequence[Entry],
+    examine: Callable[[Subject], T],
+    failed: Callable[[str, str, CaseError], T],
+    jobs: int,
+) -> tuple[T, ...]:
+    """One answer for each entry, in order. One case's trouble does not stop the others."""
+
+    def one(entry: Entry) -> T:
+        trouble: AuditorError
+        try:
+            return examine(subject_of(entry))
+        except AuditorError as error:
+            trouble = error
+        except OSError as error:
+            trouble = RunError(f"{error}.")
+        return failed(entry.id, entry.project, CaseError(entry.id, str(trouble), trouble.exit_code))
+
+    with ThreadPoolExecutor(jobs) as pool:
+        return tuple(pool.map(one, entries))
