@@ -6,8 +6,7 @@ from pathlib import Path
 
 from auditor.model.errors import InputError
 from auditor.store.documents import read_bytes
-
-_READ_LIMIT = 64 << 20
+from auditor.store.git import READ_LIMIT
 
 
 def files_in(checkout: Path, installed: Callable[[str], bool]) -> Iterator[tuple[str, bytes | None]]:
@@ -31,6 +30,6 @@ def files_in(checkout: Path, installed: Callable[[str], bool]) -> Iterator[tuple
 
 def _read(file: Path) -> bytes | None:
     try:
-        return os.fsencode(file.readlink()) if file.is_symlink() else read_bytes(file, _READ_LIMIT)
+        return os.fsencode(file.readlink()) if file.is_symlink() else read_bytes(file, READ_LIMIT)
     except (InputError, OSError):
         return None

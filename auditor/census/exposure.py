@@ -1,5 +1,6 @@
 """The channels that the published census misses: what an agent can find in its tree and its prompt."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -13,11 +14,14 @@ from auditor.harnesses.interface import LeftBehind
 from auditor.judging.change import is_test_file
 from auditor.model.case import Revision
 from auditor.model.census import Channel, Hit
+from auditor.model.errors import AuditorError
 from auditor.model.paths import folders_of_tests
 from auditor.model.text import some
 from auditor.store import git
 
 _CLONED = ("refs/heads", "refs/tags", "refs/remotes")
+# Most of a tree's bytes, and compressed, so that no search would find text in them.
+_PACKED = re.compile(r"(?i)\.(png|jpe?g|gif|webp|mp[34]|webm|mov|ogg|woff2?|gz|bz2|xz)$")
 
 
 class Unknown(Exception):
@@ -57,7 +61,10 @@ class Exposure:
             Channel.ID_IN_OTHER_TESTS: lambda: list(self._in_other_tests()),
             Channel.ID_IN_PROMPT: self._in_prompts,
         }
-        return searches[channel]()
+        try:
+            return searches[channel]()
+        except AuditorError as error:
+            raise Unknown(error.problem) from None
 
     def _in_history(self) -> list[Hit]:
         if not self._commit:
@@ -150,7 +157,10 @@ class Exposure:
         search = _Search()
         paths: dict[str, list[str]] = {}
         for path, name in self._change.vulnerable_files.items():
-            paths.setdefault(name, []).append(path)
+            if _PACKED.search(path):
+                self._search(search, path, None)
+            else:
+                paths.setdefault(name, []).append(path)
         for name, data in self._change.contents(list(paths)):
             for path in paths.pop(name):
                 self._search(search, path, data)
@@ -160,6 +170,8 @@ class Exposure:
 
     def _search(self, search: _Search, path: str, data: bytes | None) -> None:
         search.hits += own_only(self._finder.in_path(Channel.OWN_ID_IN_TREE, path))
+        if _PACKED.search(path):
+            return
         if data is None:
             search.unread.append(path)
         else:

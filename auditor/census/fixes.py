@@ -81,7 +81,7 @@ class Difference:
                 variables={"GIT_LITERAL_PATHSPECS": "1", "GIT_DIFF_OPTS": ""},
             )
         except git.GitError:
-            if not (absent := sides.keys() - git.sizes(self.repository, sides).keys()):
+            if not (absent := git.missing(self.repository, sides)):
                 raise
             raise InputError(
                 f"{self.repository} lacks the contents of {some(sorted(sides[name] for name in absent))}.",

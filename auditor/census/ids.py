@@ -9,17 +9,17 @@ from auditor.model.census import Channel, Definition, Hit, Place
 from auditor.model.text import encoding_of
 
 _AROUND = 80
+_LONGEST_ID = 32
 
 
 class Finder:
     """A case's own ids are those in its name."""
 
     def __init__(self, case: str) -> None:
-        self.own = {plain_id(spelled) for spelled in ANY_SPELLING.findall(case)}
+        self.own = set(map(plain_id, ANY_SPELLING.findall(case)))
         # Every spelling of an id has its last group whole, which is far quicker to look for than the pattern.
-        self._marks = [
-            re.split("[^0-9a-z]", spelled.lower())[-1][-4:] for spelled in ANY_SPELLING.findall(case)
-        ]
+        groups = (re.split("[^0-9a-z]", spelled.lower())[-1] for spelled in ANY_SPELLING.findall(case))
+        self._marks = [group[-4:].encode() for group in groups]
 
     def in_path(self, channel: Place | Channel, path: str) -> Iterator[Hit]:
         return self._in_line(channel, path, None, path)
@@ -41,14 +41,17 @@ class Finder:
         yield from self._own_in(channel, path, data)
 
     def _own_in(self, channel: Channel, path: str, data: bytes) -> Iterator[Hit]:
-        marks = [mark.encode() for mark in self._marks]
-        folded = data if all(map(bytes.isdigit, marks)) else data.lower()
-        if any(mark in folded for mark in marks):
-            lines = enumerate(data.decode(errors="replace").split("\n"), 1)
-            likely = (
-                (number, line) for number, line in lines if any(mark in line.lower() for mark in self._marks)
-            )
-            yield from own_only(self.in_lines(channel, path, likely))
+        if any(map(self._names_own, self._near_marks(data))):
+            yield from own_only(self.in_text(channel, path, data.decode(errors="replace")))
+
+    def _near_marks(self, data: bytes) -> Iterator[bytes]:
+        for mark in self._marks:
+            folded, at = data if mark.isdigit() else data.lower(), -1
+            while (at := folded.find(mark, at + 1)) >= 0:
+                yield data[max(0, at - _LONGEST_ID) : at + _LONGEST_ID]
+
+    def _names_own(self, data: bytes) -> bool:
+        return not self.own.isdisjoint(map(plain_id, ANY_SPELLING.findall(data.decode(errors="replace"))))
 
     def _in_line(
         self, channel: Place | Channel, path: str | None, number: int | None, line: str

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from auditor.model.case import Revision, Source
 from auditor.model.errors import InputError
 from auditor.model.progress import Progress
-from auditor.model.text import without_credentials
 from auditor.store import git
 from auditor.store.trees import Tree
 
@@ -92,5 +91,4 @@ class Sources:
                 f"{checkout} has no .git, and the case does not say which commit of which repository it is.",
                 "State both, or prepare the workspace again.",
             )
-        with self._progress.step(f"reading {without_credentials(source.repository)}"):
-            return git.obtain(source.repository, revision, self._cache, partial=True)
+        return git.obtain(source.repository, revision, self._cache, partial=True, progress=self._progress)

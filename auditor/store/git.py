@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +13,7 @@ from filelock import FileLock
 
 from auditor.model.errors import InputError, RunError, SourceError
 from auditor.model.keys import key_of
+from auditor.model.progress import Progress
 from auditor.model.text import without_credentials
 from auditor.store.files import new_folder
 
@@ -38,7 +40,8 @@ _VARIABLES = {
 }
 _INHERITED_BY_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 _NO_CONTENTS = "--filter=blob:none"
-_BATCH = 64 << 20
+READ_LIMIT = 64 << 20
+_SILENT = Progress()
 
 
 class GitError(RunError):
@@ -52,22 +55,43 @@ def git(
     variables: Mapping[str, str] | None = None,
     settings: Sequence[str] = (),
 ) -> bytes:
+    with _start(folder, arguments, subprocess.PIPE, subprocess.PIPE, variables, settings) as process:
+        try:
+            out, said = process.communicate(stdin)
+        except BaseException:
+            process.kill()
+            raise
+    if process.returncode:
+        raise _failure(arguments[0], said)
+    return out
+
+
+def _start(
+    folder: Path,
+    arguments: Sequence[str | Path],
+    stdin: int,
+    stderr: int,
+    variables: Mapping[str, str] | None = None,
+    settings: Sequence[str] = (),
+) -> subprocess.Popen[bytes]:
     options = [part for setting in (*_SETTINGS, *settings) for part in ("-c", setting)]
     inherited = {name: value for name, value in os.environ.items() if name not in _INHERITED_BY_HOOKS}
     try:
-        done = subprocess.run(
+        return subprocess.Popen(
             ["git", "-C", folder, *options, *arguments],
-            input=stdin,
-            capture_output=True,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
             env=inherited | _VARIABLES | dict(variables or {}),
-            check=False,
         )
     except FileNotFoundError:
         raise RunError("git is not installed.", "Install it and put it on PATH.") from None
-    if done.returncode:
-        said = without_credentials(done.stderr.decode(errors="replace")).strip()[-600:]
-        raise GitError(f"git {arguments[0]} failed: {said}")
-    return done.stdout
+
+
+def _failure(command: str | Path, stderr: bytes) -> GitError:
+    return GitError(
+        f"git {command} failed: {without_credentials(stderr.decode(errors='replace')).strip()[-600:]}"
+    )
 
 
 def git_text(folder: Path, *arguments: str | Path) -> str:
@@ -93,30 +117,30 @@ def blobs(repository: Path, commit: str) -> dict[str, str]:
     return {path: about.split()[2] for about, _, path in entries if " blob " in about}
 
 
-def sizes(repository: Path, objects: Collection[str]) -> dict[str, int]:
-    """Of those objects that the repository has."""
+def missing(repository: Path, objects: Collection[str]) -> list[str]:
     answers = git(repository, "cat-file", "--batch-check", "--buffer", stdin="\n".join(objects).encode())
-    found = (line.split() for line in answers.decode().splitlines())
-    return {words[0]: int(words[2]) for words in found if len(words) == 3}
+    return [line.split()[0] for line in answers.decode().splitlines() if line.endswith(" missing")]
 
 
 def contents(repository: Path, objects: Collection[str]) -> Iterator[tuple[str, bytes]]:
-    """In bounded memory. An object that is missing, or too large for that, is left out."""
-    batches: list[dict[str, int]] = []
-    room = -1
-    for name, size in sizes(repository, objects).items():
-        if size <= _BATCH:
-            if size > room:
-                batches.append({})
-                room = _BATCH
-            batches[-1][name] = size
-            room -= size
-    for batch in batches:
-        data, at = git(repository, "cat-file", "--batch", "--buffer", stdin="\n".join(batch).encode()), 0
-        for name, size in batch.items():
-            at = data.index(b"\n", at) + 1
-            yield name, data[at : at + size]
-            at += size + 1
+    """One at a time. An object that is missing, or over `READ_LIMIT`, is left out."""
+    with tempfile.TemporaryFile(buffering=0) as names, tempfile.TemporaryFile() as said:
+        names.write("\n".join(objects).encode())
+        names.seek(0)
+        with _start(
+            repository, ("cat-file", "--batch", "--buffer"), names.fileno(), said.fileno()
+        ) as process:
+            assert process.stdout
+            while header := process.stdout.readline().split():
+                if header[-1].isdigit():
+                    size = int(header[-1])
+                    for start in range(0, size, READ_LIMIT) if size else (0,):
+                        data = process.stdout.read(min(size - start, READ_LIMIT))
+                    if process.stdout.read(1) and size <= READ_LIMIT:
+                        yield header[0].decode(), data
+        if process.returncode:
+            said.seek(0)
+            raise _failure("cat-file", said.read())
 
 
 def is_repository(folder: Path) -> bool:
@@ -130,7 +154,9 @@ def locate(repository: str, relative_to: Path) -> str:
     return os.path.normpath(relative_to.absolute() / os.path.expanduser(repository))  # noqa: PTH111
 
 
-def obtain(repository: str, revision: str, cache: Path, *, partial: bool = False) -> tuple[Path, str]:
+def obtain(
+    repository: str, revision: str, cache: Path, *, partial: bool = False, progress: Progress = _SILENT
+) -> tuple[Path, str]:
     """A local repository that has the revision, cloned into the cache if need be, and the full commit.
 
     With `partial`, a new clone has the history alone, and `supply` brings the contents of files.
@@ -149,7 +175,7 @@ def obtain(repository: str, revision: str, cache: Path, *, partial: bool = False
         whole, history = _clones_of(repository, cache)
         folder = history if partial and not whole.exists() else whole
         with FileLock(f"{folder}.lock"):
-            commit = _fetch(repository, revision, folder, partial=folder == history)
+            commit = _fetch(repository, revision, folder, progress, partial=folder == history)
     if not commit:
         raise InputError(
             f"{shown} has no single commit {revision}.", "Give the full id of a commit that it has."
@@ -162,7 +188,7 @@ def supply(folder: Path, repository: str, objects: Collection[str], cache: Path)
     if folder != _clones_of(repository, cache)[1]:
         return
     with FileLock(f"{folder}.lock"):
-        if missing := set(objects) - sizes(folder, objects).keys():
+        if wanted := missing(folder, objects):
             try:
                 git(
                     folder,
@@ -175,7 +201,7 @@ def supply(folder: Path, repository: str, objects: Collection[str], cache: Path)
                         _NO_CONTENTS,
                         "source",
                     ),
-                    stdin="\n".join(sorted(missing)).encode(),
+                    stdin="\n".join(wanted).encode(),
                     settings=(*_promising(repository), "fetch.negotiationAlgorithm=noop"),
                 )
             except GitError as error:
@@ -199,7 +225,7 @@ def _unreachable(repository: str, error: GitError) -> SourceError:
     return SourceError(f"Could not fetch {without_credentials(repository)}. {error}", remedy)
 
 
-def _fetch(repository: str, revision: str, folder: Path, *, partial: bool) -> str | None:
+def _fetch(repository: str, revision: str, folder: Path, progress: Progress, *, partial: bool) -> str | None:
     def fetch(refspec: str, *options: str) -> None:
         source = (_NO_CONTENTS, "source") if partial else ("--", repository)
         settings = _promising(repository) if partial else ()
@@ -210,10 +236,11 @@ def _fetch(repository: str, revision: str, folder: Path, *, partial: bool) -> st
     if named and folder.exists() and (commit := commit_of(folder, revision)):
         return commit
     try:
-        if folder.exists():
-            fetch("refs/heads/*:refs/heads/*", "--tags", "--force")
-        else:
-            _clone(repository, folder, partial=partial)
+        with progress.step(f"fetching {without_credentials(repository)}"):
+            if folder.exists():
+                fetch("refs/heads/*:refs/heads/*", "--tags", "--force")
+            else:
+                _clone(repository, folder, partial=partial)
     except GitError as error:
         raise _unreachable(repository, error) from None
     if named and not commit_of(folder, revision):  # on no branch, as a pull request's commits can be
