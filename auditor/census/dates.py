@@ -11,8 +11,8 @@ from auditor.store import git
 
 
 def find_dates(subject: Subject, sources: Sources) -> Dates:
-    vulnerable, fixed = subject.vulnerable, subject.fixed
-    if not (isinstance(vulnerable, Revision) and isinstance(fixed, Revision)):
+    fixed = subject.fixed
+    if not isinstance(fixed, Revision):
         tree = sources.tree(fixed)
         if undated := [found for found in tree.findings if found.code == "undated_source"]:
             raise RunError(undated[0].message, "Use an index that gives upload times.")
@@ -20,18 +20,16 @@ def find_dates(subject: Subject, sources: Sources) -> Dates:
             subject.id, subject.project, released_at=tree.time, note="The fix is a release, not a commit."
         )
     commit = sources.commit(fixed)
-    authored = _first_written(commit, sources.before(vulnerable, fixed, commit))
+    authored = _first_written(commit)
     note = "" if authored else "The history of the fix is cut short, as in a shallow clone."
     return Dates(subject.id, subject.project, None, commit.id, commit.committed_at, authored, note=note)
 
 
-def _first_written(fix: Commit, before: str) -> datetime | None:
+def _first_written(fix: Commit) -> datetime | None:
     """The earliest author date among the commits that the fix brings: for a merge, its whole branch."""
-    listed = git.git_text(fix.folder, "log", "--format=%at %P", f"{before}..{fix.id}", "--")
+    listed = git.git_text(fix.folder, "log", "--format=%at %P", f"{fix.first_parent}..{fix.id}", "--")
     commits = [line.split() for line in listed.splitlines()]
     rootless = any(len(words) == 1 for words in commits)
-    if not commits or (
-        rootless and git.git_text(fix.folder, "rev-parse", "--is-shallow-repository") == "true"
-    ):
+    if rootless and git.git_text(fix.folder, "rev-parse", "--is-shallow-repository") == "true":
         return None
     return datetime.fromtimestamp(min(int(words[0]) for words in commits), UTC)

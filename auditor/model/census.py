@@ -107,7 +107,7 @@ class Dates:
 
     def is_after(self, cutoff: "Cutoff", clock: Clock) -> bool | None:
         time = self.by(clock)
-        return time > cutoff.time if time else None
+        return time >= cutoff.time if time else None
 
 
 @dataclass(frozen=True)

@@ -176,6 +176,8 @@ def obtain(
         folder = history if partial and not whole.exists() else whole
         with FileLock(f"{folder}.lock"):
             commit = _fetch(repository, revision, folder, progress, partial=folder == history)
+            # The cache is pruned by last use.
+            os.utime(folder)
     if not commit:
         raise InputError(
             f"{shown} has no single commit {revision}.", "Give the full id of a commit that it has."
