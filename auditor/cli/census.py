@@ -10,26 +10,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from auditor.cli import flags
-from auditor.model.times import now, parse_moment
+from auditor.model.times import now
 
 if TYPE_CHECKING:
     from auditor.harnesses.interface import Entry
     from auditor.model.census import Census
-
-
-def _cutoffs(
-    _context: click.Context, _parameter: click.Parameter, values: Sequence[str]
-) -> dict[str, datetime]:
-    found: dict[str, datetime] = {}
-    for value in values:
-        name, _, date = (part.strip() for part in value.rpartition("="))
-        try:
-            time = parse_moment(date)
-        except ValueError as error:
-            raise click.BadParameter(f"give NAME=DATE; {error}") from None
-        if found.setdefault(name or date, time) != time:
-            raise click.BadParameter(f"{name!r} is given two dates")
-    return found
 
 
 @click.command()
@@ -45,7 +30,7 @@ def _cutoffs(
     "--cutoff",
     "cutoffs",
     multiple=True,
-    callback=_cutoffs,
+    callback=flags.cutoffs,
     metavar="NAME=DATE",
     help="For dates: count the fixes after it. May be repeated.",
 )

@@ -1,7 +1,7 @@
 """The flags that commands share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,6 +23,21 @@ def moment(_context: click.Context, _parameter: click.Parameter, value: str | No
         raise click.BadParameter(str(error)) from None
     if found and found > now():
         raise click.BadParameter(f"{value} is in the future")
+    return found
+
+
+def cutoffs(
+    _context: click.Context, _parameter: click.Parameter, values: Sequence[str]
+) -> dict[str, datetime]:
+    found: dict[str, datetime] = {}
+    for value in values:
+        name, _, date = (part.strip() for part in value.rpartition("="))
+        try:
+            time = parse_moment(date)
+        except ValueError as error:
+            raise click.BadParameter(f"give NAME=DATE; {error}") from None
+        if found.setdefault(name or date, time) != time:
+            raise click.BadParameter(f"{name!r} is given two dates")
     return found
 
 
