@@ -9,14 +9,18 @@ override HARNESS := $(value HARNESS)
 export CASE HARNESS
 TARGET = $${CASE:+"$$CASE"} $(if $(HARNESS),--harness "$$HARNESS",--lockfiles lockfiles) $(ARGS)
 
-.PHONY: help audit lock bisect nightly test lint mutate
+.PHONY: help audit lock bisect nightly census test lint mutate
 
 help:
 	@echo 'make audit|lock|bisect|nightly [CASE=name] [HARNESS=path] [ARGS="flags"]'
+	@echo 'make census [KIND=leaks|dates] [CASE=name] [HARNESS=path] [ARGS="flags"]'
 	@echo 'make test|lint|mutate'
 
 audit lock bisect nightly: $(VENV)/.installed
 	@$(BIN)/auditor $@ $(TARGET)
+
+census: $(VENV)/.installed
+	@code=0; for kind in $(or $(KIND),leaks dates); do $(BIN)/auditor census $$kind $(TARGET) || code=$$?; done; exit $$code
 
 test: $(VENV)/.developing
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
