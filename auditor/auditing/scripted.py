@@ -9,6 +9,15 @@ from auditor.auditing.workshop import Workshop
 from auditor.index.view import View
 from auditor.model.case import Scripts, Side
 
+_AS_URL = """#!/bin/sh
+for word; do
+  shift
+  case "$word" in {path}|{path}/|{path}.git) [ -e "$word" ] || word="file://$word";; esac
+  set -- "$@" "$word"
+done
+exec "$AUDITOR_GIT" "$@"
+"""
+
 
 def scripted_plan(job: Job, scripts: Scripts, view: View) -> Plan:
     def commands(workshop: Workshop, name: str, lines: Sequence[str]) -> Commands:
@@ -16,7 +25,7 @@ def scripted_plan(job: Job, scripts: Scripts, view: View) -> Plan:
         workshop.lines = f"export AUDITOR_FILES={workshop.scratch('files')}\n"
         if scripts.clones:
             workshop.put({"origin": job.subject.trees[Side.FIXED].folder / ".git"})
-            workshop.lines += _redirect(scripts.clones, f"{workshop.sandbox.scratch}/origin")
+            workshop.lines += _redirect(scripts.clones, workshop)
         return [(f"{name}-{number}", line) for number, line in enumerate(lines, start=1)]
 
     def shared(workshop: Workshop) -> Commands:
@@ -29,18 +38,19 @@ def scripted_plan(job: Job, scripts: Scripts, view: View) -> Plan:
     return Plan(job.own_base(), view, shared, each, system=True, scripts=scripts)
 
 
-def _redirect(address: str, copy: str) -> str:
-    """Have git take the copy for the address, however that is spelled."""
-    plain = address.rstrip("/").removesuffix(".git")
-    spellings = [
-        f"{scheme}{plain}{end}"
-        for scheme in ("", *(["file://"] if plain[:1] == "/" else []))
-        for end in ("", ".git")
-    ]
-    variables = [f"GIT_CONFIG_COUNT={len(spellings)}"]
-    for number, spelling in enumerate(spellings):
+def _redirect(address: str, workshop: Workshop) -> str:
+    """Shell that has git take our copy for the address, with or without its `.git`."""
+    plain, scratch = address.rstrip("/").removesuffix(".git"), workshop.sandbox.scratch
+    url = f"file://{plain}" if plain.startswith("/") else plain
+    variables = ["GIT_CONFIG_COUNT=2"]
+    for number, spelling in enumerate((url, f"{url}.git")):
         variables += [
-            f"GIT_CONFIG_KEY_{number}=url.{copy}.insteadOf",
+            f"GIT_CONFIG_KEY_{number}=url.{scratch}/origin.insteadOf",
             f"GIT_CONFIG_VALUE_{number}={spelling}",
         ]
-    return f"export {shlex.join(variables)}\n"
+    lines = f"export {shlex.join(variables)}\n"
+    if url != plain:  # git looks for a bare path before it reads those rules
+        workshop.put({"bin/git": _AS_URL.format(path=shlex.quote(plain)).encode()})
+        lines += f'chmod +x {workshop.scratch("bin/git")}; AUDITOR_GIT="$(command -v git)"\n'
+        lines += f'export AUDITOR_GIT PATH={workshop.scratch("bin")}:"$PATH"\n'
+    return lines

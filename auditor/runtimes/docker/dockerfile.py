@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from auditor.model.dockerfiles import expanded, instructions, sources_of
 from auditor.runtimes.interface import CA_VARIABLES
 
-CA_FILE = ".auditor-ca.pem"
-APT_FILE = ".auditor-apt.conf"
+CA_FOLDER = ".auditor-ca"
 _CA_PATH = "/usr/local/share/ca-certificates/auditor-host.crt"
+CA_FILE = f"{CA_FOLDER}{_CA_PATH}"
+APT_FILE = f"{CA_FOLDER}/etc/apt/apt.conf.d/99auditor"
 APT_SETTING = f'Acquire::https::CaInfo "{_CA_PATH}";\n'.encode()
 
 _FROM = re.compile(r"(?i)\s*FROM\s+((?:--\S+\s+)*)(\S+)(\s+AS\s+(\S+))?\s*")
@@ -44,8 +45,9 @@ def needs_context(text: str) -> bool:
 def rewrite(text: str, base_for: Callable[[str], str], *, ca: bool, arguments: Iterable[str]) -> str:
     added = [f"ARG {name}" for name in arguments if "proxy" not in name.lower()]
     if ca:
-        added += [f"COPY {CA_FILE} {_CA_PATH}", f"COPY {APT_FILE} /etc/apt/apt.conf.d/99auditor"]
         added += [f"ARG {name}={_CA_PATH}" for name in CA_VARIABLES]
+    # One layer for both files, since some engines take many seconds over each.
+    copied = [f"COPY {CA_FOLDER}/ /"] if ca else []
     defaults: dict[str, str] = {}
     stages = {"scratch"}
     lines: list[str] = []
@@ -56,6 +58,11 @@ def rewrite(text: str, base_for: Callable[[str], str], *, ca: bool, arguments: I
             lines.append(line)
             continue
         image = expanded(match[2], defaults)
-        lines += [f"FROM {image if image.lower() in stages else base_for(image)}{match[3] or ''}", *added]
+        inherits = image.lower() in stages
+        lines += [
+            f"FROM {image if inherits else base_for(image)}{match[3] or ''}",
+            *([] if inherits else copied),
+            *added,
+        ]
         stages.add((match[4] or "scratch").lower())
     return "\n".join(lines) + "\n"
