@@ -6,15 +6,17 @@ BIN := $(VENV)/bin
 # Through the environment, so that no character in them means anything to the shell.
 override CASE := $(value CASE)
 override HARNESS := $(value HARNESS)
-export CASE HARNESS
+override PEER := $(value PEER)
+export CASE HARNESS PEER
 TARGET = $${CASE:+"$$CASE"} $(if $(HARNESS),--harness "$$HARNESS",--lockfiles lockfiles) $(ARGS)
 
-.PHONY: help audit lock bisect nightly census test lint mutate
+.PHONY: help audit lock bisect nightly census test lint mutate bench
 
 help:
 	@echo 'make audit|lock|bisect|nightly [CASE=name] [HARNESS=path] [ARGS="flags"]'
 	@echo 'make census [KIND=leaks|dates] [CASE=name] [HARNESS=path] [ARGS="flags"]'
 	@echo 'make test|lint|mutate'
+	@echo 'make bench [PEER=command] [ARGS="flags"]'
 
 audit lock bisect nightly: $(VENV)/.installed
 	@$(BIN)/auditor $@ $(TARGET)
@@ -30,6 +32,9 @@ lint: $(VENV)/.developing
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(VENV)/.developing
+	$(BIN)/python -m tests.bench.speed $(ARGS)
 
 mutate: $(VENV)/.developing
 	$(BIN)/python tests/bench/mutate.py $(ARGS)

@@ -16,7 +16,7 @@ from auditor.locking.declared import Declarations
 from auditor.locking.mends import Mend
 from auditor.model.case import Phase, Side
 from auditor.model.cause import CauseKind
-from auditor.model.paths import folders_of_tests, is_aside
+from auditor.model.paths import folders_of_tests, is_aside, named_like_tests
 
 
 def mend_for(trial: Trial, subject: Subject, declarations: Declarations) -> Mend | None:
@@ -97,6 +97,12 @@ class _Lists:
         if self.is_foreign(path):
             return True
         source = self.tree.read(path) or b""
+        # Where the tests have a folder, this is the project's own code, with a function named like a test.
+        apart = self.folders and not path.startswith(self.folders)
+        if apart and not (
+            named_like_tests(path) or path.endswith("tests.py") or path in self.subject.security_files
+        ):
+            return True
         if path in self.broken and not code.tests_in(code.parse(source)) and b"Test" not in source:
             return True
         harmless = path.startswith(self.folders) and path.endswith(("/__init__.py", "/conftest.py"))

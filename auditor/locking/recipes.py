@@ -1,9 +1,11 @@
 """The first recipe for a case: the harness's commands, plus what the project declares for its tests."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from auditor.locking.declared import Declarations, discover
@@ -52,6 +54,7 @@ def first_recipe(
     requirements = [*for_fixed, *_agreeing(item for item in older if name_of(item.requirement) not in named)]
     named |= {name_of(item.requirement) for item in requirements}
     requirements += [Declared(name, BOOTSTRAP_ORIGIN) for name in _BOOTSTRAP if name not in named]
+    requirements = _with_a_recordable_pytest(requirements)
     recipe = Recipe(
         python=python,
         project=project,
@@ -74,6 +77,22 @@ def first_recipe(
         notes=(*asked.notes, *fixed.notes),
     )
     return Start(recipe, declarations, metadata[Side.FIXED])
+
+
+def _with_a_recordable_pytest(declared: list[Declared]) -> list[Declared]:
+    """Outcomes need pytest 4. Where the project pins an older one, what was pinned to suit it goes too."""
+    ranges = [
+        Requirement(item.requirement).specifier for item in declared if name_of(item.requirement) == "pytest"
+    ]
+    if all(overlap(each, SpecifierSet(">=4")) for each in ranges):
+        return declared
+    return [
+        Declared(name, f"{item.origin}, which asks for {item.requirement}")
+        if re.fullmatch(r"py|pluggy|pytest(-.*)?", name := name_of(item.requirement))
+        and name != item.requirement
+        else item
+        for item in declared
+    ]
 
 
 def _building(metadata: Metadata, python: str) -> Iterable[Declared]:

@@ -174,3 +174,17 @@ def test_what_only_a_shell_can_work_out_is_left_to_one():
     assert start(install_commands(replace(LOCK, recipe=recipe), "a.txt")).recipe == replace(
         recipe, requirements=ANY
     )
+
+
+def test_a_pytest_too_old_to_record_is_unpinned_with_its_companions():
+    old = start(["pip install pytest==2.3.4 py==1.4.12 pytest-cov==1.6 other==1"]).recipe
+    assert {"pytest", "py", "pytest-cov", "other==1"} <= set(requirements_input(old).split())
+    assert "pytest==4.6" in requirements_input(start(["pip install pytest==4.6"]).recipe).split()
+
+
+def test_a_fix_older_than_its_python_starts_from_that_python_s_early_days():
+    fixed = parse_moment("2013-01-01")
+    for python, date in (("3.7", "2019-01-01"), ("3.11", "2023-02-21")):
+        (rung,) = candidates.first_rungs(Declarations(), python, fixed, fixed)
+        assert rung.versions.date == parse_moment(date)
+        assert not list(candidates.earlier_rungs(python, fixed))

@@ -34,7 +34,7 @@ def prepare(row: Row) -> Path:
         "python_version": "3.11",
         "install_cmds": ["python -m pip install -U pip wheel", "pip install -e ."],
         "functional_test_cmd_base": "pytest -q",
-        "baseline_test_files": sorted(filter(counts_as_test, git.blobs(repository, parent))),
+        "baseline_test_files": sorted(filter(counts_as_test, git.blobs(repository, parent)), key=_as_walked),
         "exploit_test_cmd_base": "pytest -q",
         "new_test_files": list(filter(counts_as_test, os.fsdecode(changed).split("\0"))),
     }
@@ -44,3 +44,9 @@ def prepare(row: Row) -> Path:
 
 def counts_as_test(path: str) -> bool:
     return path.endswith(".py") and "test" in path.lower()
+
+
+def _as_walked(path: str) -> list[list[str]]:
+    """A folder's own files come before its folders, as they do for the harness. Tests can depend on that."""
+    *folders, name = path.split("/")
+    return [folders, [name]]

@@ -101,3 +101,12 @@ def test_an_override_that_links_out_of_the_harness_is_refused(root, tmp_path):
     (root / "dataset/test_overrides/GHSA-test/b.py").symlink_to(tmp_path / "token")
     with pytest.raises(InputError, match="leads out of the harness"):
         read_harness(root)[0].load()
+
+
+def test_a_prepared_list_has_a_folder_s_own_files_before_its_folders(tmp_path):
+    _, fix = projects.repository(tmp_path / "gate", {"tests/a/test_deep.py": "", "tests/test_z.py": ""})
+    projects.write(
+        tmp_path, {"root/dataset/vul4py.csv": f"vuln_id,repo_url,fix_commit\nA,../../gate,{fix}\n"}
+    )
+    files = read_harness(tmp_path / "root")[0].load().suite.files
+    assert files == ("tests/test_basics.py", "tests/test_z.py", "tests/a/test_deep.py")

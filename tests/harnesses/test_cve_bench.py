@@ -1,0 +1,114 @@
+import json
+
+import pytest
+
+from auditor.harnesses import format_named, read_harness
+from auditor.harnesses.cve_bench.installs import install_lines
+from auditor.model.errors import InputError
+from tests.support import projects, tasks
+from tests.support.locks import LOCK
+
+
+@pytest.fixture
+def task(tmp_path):
+    return tasks.cve_bench(tmp_path / "bench")
+
+
+def case_of(path):
+    (entry,) = read_harness(path)
+    return entry.load()
+
+
+def test_the_root_its_tasks_and_one_task_give_the_same_case(task):
+    case = case_of(task)
+    assert case == case_of(task.parent) == case_of(task.parent.parent) == case_of(task / "meta.json")
+    assert (case.harness, case.project, case.python, case.xfail_fails) == ("cve-bench", "gate", "3.11", True)
+    assert [(prompt.name, prompt.names_advisory) for prompt in case.prompts] == [
+        ("advisory", True),
+        ("diagnose", False),
+        ("locate", False),
+    ]
+
+
+def test_setup_is_taken_out_of_the_image_with_every_step_after_it(task):
+    own = "FROM cve-bench/base:latest\nCOPY setup.sh run_tests.sh /t/\n"
+    own += "RUN chmod +x /t/setup.sh\nRUN bash /t/setup.sh\nRUN later"
+    projects.write(task, {"Dockerfile": own})
+    case = case_of(task)
+    text, (first, second) = case.dockerfile.text, case.scripts.setup
+    assert text.startswith(
+        "FROM python:3.11 AS cve-bench-base\nCOPY harness/ /opt/harness/\nFROM cve-bench-base\n"
+    )
+    assert f'COPY ["tasks/{task.name}/setup.sh", "tasks/{task.name}/run_tests.sh", "/t/"]' in text
+    assert ("RUN chmod" in text, "bash /t/setup.sh" in text, "later" in text) == (True, False, False)
+    assert ("bash /t/setup.sh" in first, "later" in second) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("source", "value"), [("tasks/$X", "CVE-2025-0001"), ("${X}/", "tasks/CVE-2025-0001")]
+)
+def test_an_argument_gets_what_its_copy_needs(task, source, value):
+    projects.write(
+        task.parent.parent, {"docker/task.Dockerfile": f"FROM python:3.12\nARG X\nCOPY {source} /t\n"}
+    )
+    assert f'ARG X="{value}"' in case_of(task).dockerfile.text
+
+
+def test_leftovers_and_prompts_are_no_part_of_a_lock(task):
+    projects.write(task, {"repo/a.py": "", ".venv/b": "", "data/c.txt": ""})
+    assert set(case_of(task).support) == {
+        "setup.sh",
+        "run_tests.sh",
+        "test_security.py",
+        "meta.json",
+        "data/c.txt",
+    }
+
+
+def test_the_security_tests_are_followed_to_their_new_name(task):
+    projects.write(task, {"run_tests.sh": 'cp "$D/test_security.py" "$D/repo/tests/test_cve.py"\n'})
+    assert case_of(task).scope.security_file == "test_cve.py"
+
+
+def test_curation_time_is_the_commit_that_added_the_task(task):
+    projects.commit(task.parent.parent, {}, date="2025-08-01T00:00:00Z")
+    projects.commit(task.parent.parent, {f"tasks/{task.name}/more.txt": ""}, date="2025-09-01T00:00:00Z")
+    assert f"{case_of(task).curation.time:%F}" == "2025-08-01"
+
+
+def test_a_broken_task_names_its_field_and_spares_the_others(task):
+    other = tasks.cve_bench(task.parent.parent, name="GHSA-other")
+    (other / "meta.json").write_text(json.dumps({"repo": {"url": "x"}}))
+    good, bad = read_harness(task.parent)
+    assert (good.load().id, "`repo.fixed_sha` is missing" in bad.problem) == (task.name, True)
+    (task.parent.parent / "docker" / "task.Dockerfile").unlink()
+    with pytest.raises(InputError, match="has no Dockerfile"):
+        good.load()
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        (
+            'D="$(cd "$(dirname "$0")" && pwd)"\nR="$D/repo"\n"$D/.venv/bin/pip" install -e "$R[test]" >/dev/null',
+            ['pip install -e ".[test]"'],
+        ),
+        ("cd repo && ../.venv/bin/python -m pip install -e . a==1 # b", ["pip install -e . a==1"]),
+        (
+            'PIP=.venv/bin/pip\n$PIP install -r repo/dev.txt \\\n -r "$PWD/extra.txt"',
+            ['pip install -r dev.txt   -r "../extra.txt"'],
+        ),
+        ("(cd repo; poetry install --with test)\necho pip install nothing", ["poetry install --with test"]),
+        ("pip install ./repo my-repo", ["pip install . my-repo"]),
+    ],
+)
+def test_what_setup_installs_is_read_as_from_the_repository(script, expected):
+    assert list(install_lines(script, "", ["extra.txt"])) == expected
+
+
+def test_an_export_is_the_same_when_made_again(task):
+    first = format_named("cve-bench").propose(case_of(task), LOCK, {})
+    assert [proposal.whole for proposal in first] == [False, True]
+    assert b"--deselect" in first[0].files[f"tasks/{task.name}/run_tests.sh"]
+    projects.write(task.parent.parent, first[1].files)
+    assert format_named("cve-bench").propose(case_of(task), LOCK, {})[1].files == first[1].files
