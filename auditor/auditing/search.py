@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from packaging.utils import canonicalize_name
 
@@ -21,6 +22,7 @@ from auditor.model.cause import CauseKind
 from auditor.model.errors import NoSuchPython
 from auditor.model.lock import Recipe
 from auditor.model.paths import folders_of_tests
+from auditor.model.times import now
 
 TIME_BUDGET = 3600
 _MOST_HOLD_BACKS = 5
@@ -113,6 +115,9 @@ class Search:
         )
         if self._best().works:
             raise _Done
+        if self.trials.tried[-1].reached == STAGES[0]:
+            later = candidates.later_rungs(python, self.fixed_at, self.job.services.options.today or now())
+            yield from takewhile(lambda _: self.trials.tried[-1].reached == STAGES[0], later)
         for _ in range(_MOST_HOLD_BACKS):
             if not (rung := next(self._hold_backs(python), None)):
                 break

@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import traceback
-from typing import Any, Dict, Iterator, List, Set
+from typing import Any, Dict, Generator, List, Set
 
 import pytest
 
@@ -114,8 +114,8 @@ def _report_shadows() -> None:
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_load_initial_conftests() -> Iterator[None]:
-    result: Any = yield
+def pytest_load_initial_conftests() -> Generator[None, Any, None]:
+    result = yield
     if result.excinfo:
         error = result.excinfo[1]
         inner = getattr(error, "cause", None) or getattr(error, "excinfo", (None, error))[1]
@@ -170,8 +170,8 @@ def pytest_runtest_logstart(nodeid: str) -> None:
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(call: Any) -> Iterator[None]:
-    result: Any = yield
+def pytest_runtest_makereport(call: Any) -> Generator[None, Any, None]:
+    result = yield
     report = None if result.excinfo else result.get_result()
     if report and call.excinfo is not None and not report.passed:
         error = call.excinfo.value

@@ -16,7 +16,7 @@ _BUILD_TOOLS = ("pip", "setuptools", "wheel", "flit-core", "poetry-core", "hatch
 _EDITABLE_SINCE = datetime(2023, 1, 14, tzinfo=UTC)
 # By then pytest 4 was out, and packages had been made to run on Python 3.7.
 _OLDEST_DATE = datetime(2019, 1, 1, tzinfo=UTC)
-_EARLIER = (("a month", 30), ("six months", 183), ("a year and a half", 548))
+_SPANS = (("a month", 30), ("six months", 183), ("a year and a half", 548))
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,16 @@ def first_rungs(
 
 
 def earlier_rungs(python: str, fixed: datetime) -> Iterator[Rung]:
-    for words, days in _EARLIER:
+    for words, days in _SPANS:
         if (date := fixed - timedelta(days=days)) > max(pythons.released(python), _OLDEST_DATE):
             yield Rung(f"{words} before the fix", at_date(date, python))
+
+
+def later_rungs(python: str, fixed: datetime, today: datetime) -> Iterator[Rung]:
+    """A tree can ask for a release that came out only after it."""
+    for words, days in _SPANS[:2]:
+        if (date := max(fixed, _OLDEST_DATE) + timedelta(days=days)) < today:
+            yield Rung(f"{words} after the fix", at_date(date, python))
 
 
 def held_back(

@@ -41,7 +41,7 @@ class Revision:
     """A commit of `repository`. With `checkout`, it is read from that folder, which is never written to.
 
     `leftovers` are the folders that the harness itself puts into a checkout. `patches` go on top of the
-    commit, uncommitted, and were written at `written`.
+    commit, uncommitted, and were written at `written` or, if they were rebased since, at the commit's time.
     """
 
     repository: str

@@ -108,7 +108,7 @@ def _patched(base: Tree, source: Revision, cache: Path) -> Tree:
 
     digest = key_of(source.patches)
     folder, paths = _cached(cache, key_of(str(base.folder), digest), make)
-    return Tree(folder, f"{base.label}+{digest[:12]}", source.written or base.time, paths)
+    return Tree(folder, f"{base.label}+{digest[:12]}", max(source.written or base.time, base.time), paths)
 
 
 def _apply(folder: Path, patch: bytes, problem: str) -> None:

@@ -60,6 +60,10 @@ def test_the_fixed_tree_is_the_base_with_both_patches(row, tmp_path, ending):
     assert (before.read("dos.txt"), after.read("dos.txt")) == (b"a\r\nb\r\n", b"a\r\nc\r\n")
     changed = {path for path, _ in after.paths.items() - before.paths.items()}
     assert changed == {"dos.txt", "gate.py", *case.security.files}
+    assert (
+        revision_tree(replace(case.fixed, written=before.time.replace(year=2020)), tmp_path).time
+        == before.time
+    )
     with pytest.raises(InputError, match="Patch 1 of 1 does not apply"):
         revision_tree(replace(case.fixed, patches=(patch.replace("True", "None").encode(),)), tmp_path)
 

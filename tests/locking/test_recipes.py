@@ -188,3 +188,8 @@ def test_a_fix_older_than_its_python_starts_from_that_python_s_early_days():
         (rung,) = candidates.first_rungs(Declarations(), python, fixed, fixed)
         assert rung.versions.date == parse_moment(date)
         assert not list(candidates.earlier_rungs(python, fixed))
+
+
+def test_later_dates_stop_at_today():
+    rungs = candidates.later_rungs("3.11", DAY, parse_moment("2025-09-01"))
+    assert [rung.versions.date for rung in rungs] == [parse_moment("2025-07-01")]
