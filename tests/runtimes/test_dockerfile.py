@@ -31,7 +31,6 @@ def test_bases_are_swapped_but_stages_and_continued_lines_are_not():
         "ARG PIP_INDEX_URL",
         "RUN echo  from here",
         "FROM first",
-        "ARG PIP_INDEX_URL",
     ]
 
 

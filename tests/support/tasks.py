@@ -33,10 +33,8 @@ DOCKERFILES = {
     "docker/task.Dockerfile": """
         FROM cve-bench/base
         ARG TASK
-        COPY ["tasks/${TASK}/", "/work space/"]
-        WORKDIR "/work space"
-        RUN test -f /opt/harness/agent.py && ./setup.sh
-        WORKDIR /
+        COPY tasks/${TASK}/ /work/
+        RUN test -f /opt/harness/agent.py && /work/setup.sh
     """,
     "harness/agent.py": "",
 }

@@ -43,26 +43,25 @@ def needs_context(text: str) -> bool:
 
 
 def rewrite(text: str, base_for: Callable[[str], str], *, ca: bool, arguments: Iterable[str]) -> str:
-    added = [f"ARG {name}" for name in arguments if "proxy" not in name.lower()]
-    if ca:
-        added += [f"ARG {name}={_CA_PATH}" for name in CA_VARIABLES]
-    # One layer for both files, since some engines take many seconds over each.
-    copied = [f"COPY {CA_FOLDER}/ /"] if ca else []
+    """As few lines are added as can be, since some engines take many seconds over each."""
+    settings = [name for name in arguments if "proxy" not in name.lower()]
+    settings += [f"{name}={_CA_PATH}" for name in CA_VARIABLES] if ca else []
     defaults: dict[str, str] = {}
     stages = {"scratch"}
     lines: list[str] = []
+    before_a_run: list[str] = []
     for line in map(str, instructions(text)):
         if match := _ARG.fullmatch(line):
             defaults.setdefault(match[1], match[2].strip("\"'"))
+        if line.startswith("RUN "):
+            lines, before_a_run = lines + before_a_run, []
         if not (match := _FROM.fullmatch(line)):
             lines.append(line)
             continue
         image = expanded(match[2], defaults)
         inherits = image.lower() in stages
-        lines += [
-            f"FROM {image if inherits else base_for(image)}{match[3] or ''}",
-            *([] if inherits else copied),
-            *added,
-        ]
+        lines.append(f"FROM {image if inherits else base_for(image)}{match[3] or ''}")
+        lines += [f"COPY {CA_FOLDER}/ /"] if ca and not inherits else []
+        before_a_run = [f"ARG {' '.join(settings)}"] if settings else []
         stages.add((match[4] or "scratch").lower())
     return "\n".join(lines) + "\n"
