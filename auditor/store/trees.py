@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -99,10 +99,7 @@ def _patched(base: Tree, source: Revision, cache: Path) -> Tree:
     def make(folder: Path) -> dict[str, str]:
         shutil.copytree(base.folder, folder, symlinks=True)
         git.git(folder, "update-index", "-q", "--ignore-missing", "--refresh")
-        for number, patch in enumerate(source.patches, start=1):
-            _apply(
-                folder, patch, f"Patch {number} of {len(source.patches)} does not apply to {base.label[:10]}."
-            )
+        apply_all(folder, source.patches, base.label, "--index")
         paths = git.blobs(folder, git.git_text(folder, "write-tree", "--missing-ok"))
         return {path: "" if base.paths.get(path) == "" else content for path, content in paths.items()}
 
@@ -111,7 +108,13 @@ def _patched(base: Tree, source: Revision, cache: Path) -> Tree:
     return Tree(folder, f"{base.label}+{digest[:12]}", max(source.written or base.time, base.time), paths)
 
 
-def _apply(folder: Path, patch: bytes, problem: str) -> None:
+def apply_all(folder: Path, patches: Sequence[bytes], commit: str, target: str) -> None:
+    """`target` is git's option for where they go: `--index`, or `--cached` where there are no files."""
+    for number, patch in enumerate(patches, start=1):
+        _apply(folder, patch, target, f"Patch {number} of {len(patches)} does not apply to {commit[:10]}.")
+
+
+def _apply(folder: Path, patch: bytes, target: str, problem: str) -> None:
     """As it is; or else as it was before an editor changed its line ends; or else with less context."""
     patch += b"" if patch.endswith(b"\n") else b"\n"
     ways = (
@@ -122,7 +125,7 @@ def _apply(folder: Path, patch: bytes, problem: str) -> None:
     errors = []
     for text, options in ways:
         try:
-            git.git(folder, "apply", "--index", "--whitespace=nowarn", *options, stdin=text)
+            git.git(folder, "apply", target, "--whitespace=nowarn", *options, stdin=text)
         except git.GitError as error:
             errors.append(error)
         else:
