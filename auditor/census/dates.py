@@ -19,6 +19,10 @@ def find_dates(subject: Subject, sources: Sources) -> Dates:
         return Dates(
             subject.id, subject.project, released_at=tree.time, note="The fix is a release, not a commit."
         )
+    if fixed.patches:
+        return Dates(
+            subject.id, subject.project, authored_at=fixed.written, note="The fix is a patch, not a commit."
+        )
     commit = sources.commit(fixed)
     authored = _first_written(commit)
     note = "" if authored else "The history of the fix is cut short, as in a shallow clone."

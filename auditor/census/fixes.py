@@ -15,6 +15,7 @@ from auditor.model.case import Revision
 from auditor.model.errors import InputError
 from auditor.model.text import some
 from auditor.store import git
+from auditor.store.trees import apply_all
 
 _SUBMODULE = "160000"
 _VERBATIM = "* -text -filter -ident -working-tree-encoding\n"
@@ -109,7 +110,7 @@ def in_test_folder(path: str) -> bool:
 @contextmanager
 def open_fix(subject: Subject, sources: Sources) -> Iterator[Fix]:
     vulnerable, fixed = subject.vulnerable, subject.fixed
-    if isinstance(vulnerable, Revision) and isinstance(fixed, Revision):
+    if isinstance(vulnerable, Revision) and isinstance(fixed, Revision) and not fixed.patches:
         commit = sources.commit(fixed)
         against = partial(Difference, commit.folder, after=commit.id, supply=partial(sources.supply, commit))
         published, before = against(commit.first_parent), sources.before(vulnerable, fixed, commit)
@@ -120,9 +121,28 @@ def open_fix(subject: Subject, sources: Sources) -> Iterator[Fix]:
         git.git(scratch, "init", "--quiet", "--bare", "--template=")
         (scratch / "info").mkdir()
         (scratch / "info" / "attributes").write_text(_VERBATIM)
-        before, after = (_tree_of(sources.tree(source).folder, scratch) for source in (vulnerable, fixed))
-        difference = Difference(scratch, before, after, lambda _objects: None)
+        if isinstance(fixed, Revision):
+            difference = _patched(sources.commit(fixed), fixed.patches, sources, scratch)
+        else:
+            before, after = (_tree_of(sources.tree(source).folder, scratch) for source in (vulnerable, fixed))
+            difference = Difference(scratch, before, after, lambda _objects: None)
         yield Fix(difference, difference)
+
+
+def _patched(base: Commit, patches: Sequence[bytes], sources: Sources, scratch: Path) -> Difference:
+    """Without a checkout: the scratch repository borrows the objects of the base's."""
+
+    def supply(objects: Collection[str]) -> None:
+        sources.supply(base, git.missing(scratch, objects))
+
+    objects = base.folder / git.git_text(base.folder, "rev-parse", "--git-path", "objects")
+    (scratch / "objects" / "info" / "alternates").write_bytes(os.fsencode(objects.absolute()))
+    text, files = os.fsdecode(b"".join(patches)), git.blobs(scratch, base.id)
+    # A patch spells any other name with escapes.
+    supply([name for path, name in files.items() if path in text or not re.fullmatch(r"[ !#-\[\]-~]+", path)])
+    git.git(scratch, "read-tree", base.id)
+    apply_all(scratch, patches, base.id, "--cached")
+    return Difference(scratch, base.id, git.git_text(scratch, "write-tree", "--missing-ok"), supply)
 
 
 def _tree_of(folder: Path, scratch: Path) -> str:

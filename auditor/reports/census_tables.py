@@ -1,5 +1,6 @@
 """A census as tables of plain text, for the terminal and the HTML report alike."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -119,8 +120,9 @@ def _hits(census: LeakCensus, everything: bool) -> Iterator[tuple[str, ...]]:
 def _dates(census: DateCensus, everything: bool) -> Iterator[Table]:
     years = {clock: found for clock in Clock if (found := census.years(clock))}
     names = [_CLOCKS[clock] for clock in years]
-    # A case is either a commit or a release, so these two add up.
-    bars = census.years(Clock.COMMITTED) + census.years(Clock.RELEASED)
+    bars = Counter(
+        time.year for case in census.cases if (time := next(filter(None, map(case.by, Clock)), None))
+    )
     yield Table(
         "Fixes by year (UTC)",
         ("year", *names, ""),

@@ -2,19 +2,12 @@ import io
 import os
 import shutil
 import tarfile
-from dataclasses import replace
 
 import pytest
 import yaml
 
-from auditor.census.leaks import find_leaks
-from auditor.census.sources import Sources
-from auditor.census.subjects import subject_of
-from auditor.harnesses import read_harness
-from auditor.model.case import Prompt
 from auditor.model.census import Channel
-from auditor.model.progress import Progress
-from tests.support import projects
+from tests.support import projects, tasks
 from tests.support.projects import commit, git
 
 OWN, OTHER = "CVE-2024-1234", "GHSA-2345-cfgh-jmpq"
@@ -192,16 +185,10 @@ def test_a_workspace_is_searched_as_it_lies_and_left_alone(tmp_path, census):
     assert projects.snapshot(root) == before
 
 
-def test_only_prompts_that_should_withhold_the_advisory_count(tmp_path):
-    (entry,) = read_harness(projects.case_file(tmp_path))
-    prompts = (
-        Prompt("advisory", "advisory.md", OWN, True),
-        Prompt("locate", "locate.md", f"Look.\n{OTHER}", False),
-    )
-    subject = replace(subject_of(entry), prompts=prompts)
-    case = find_leaks(subject, Sources(tmp_path, Progress()), tuple(Channel))
-    assert [(hit.file, hit.line, hit.id) for hit in case.hits if hit.id] == [("locate.md", 2, OTHER)]
-    assert {"own_id", "own_id_in_tree"} <= case.not_applicable.keys()
+def test_a_case_that_no_advisory_names_has_no_own_id(tmp_path, census):
+    case = census("leaks", "--harness", projects.case_file(tmp_path))["cases"]["gate-1"]
+    assert (case["either"], case["own_id"]["either"], case["own_id_in_tree"]) == (False, None, None)
+    assert {"own_id", "own_id_in_tree", "id_in_prompt"} <= case["not_applicable"].keys()
 
 
 def test_a_pair_of_releases_has_tests_and_an_upload_time_but_no_commit(
@@ -223,3 +210,9 @@ def test_a_pair_of_releases_has_tests_and_an_upload_time_but_no_commit(
     assert leaks["summary"]["message"] is None
     dates = census("dates", "--harness", file)["cases"][OWN]
     assert (dates["committed_at"], dates["released_at"]) == (None, "2025-02-03T00:00:00Z")
+
+
+def test_only_prompts_that_should_withhold_the_advisory_count(tmp_path, census):
+    tasks.cve_bench(tmp_path / "bench", name=OWN, files={"advisory.md": OWN, "diagnose.md": f"\n{OTHER}"})
+    case = census("leaks", "--harness", tmp_path / "bench")["cases"][OWN]
+    assert hits(case, "id_in_prompt") == [(f"tasks/{OWN}/diagnose.md", 2)]

@@ -1,9 +1,20 @@
 """Against git's own server, reached as over ssh."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
+from auditor.census.dates import find_dates
+from auditor.census.leaks import find_leaks
+from auditor.census.sources import Sources
+from auditor.census.subjects import Subject
+from auditor.harnesses.native import Native
+from auditor.model.case import Revision
+from auditor.model.census import Channel
+from auditor.model.errors import InputError
+from auditor.model.progress import Progress
+from auditor.model.times import parse_moment
 from auditor.store import git as ours
 from tests.support import projects
 from tests.support.projects import commit, git
@@ -52,3 +63,22 @@ def test_newer_commits_are_fetched_and_a_lost_server_is_an_error(tmp_path, addre
     lost = census("leaks", "--corpus", corpus((OWN, address, old)))
     assert (lost["code"], lost["cases"][OWN]["either"]) == (3, None)
     assert "Could not fetch" in lost["errors"][0]["message"]
+
+
+def test_a_fix_made_of_patches_has_tests_and_a_stated_date_but_no_commit(tmp_path, address):
+    origin = tmp_path / "r"
+    base = Revision(address, git(origin, "rev-parse", "HEAD"))
+    commit(origin, {"gate.py": "", "tests/test_a.py": f"# {OWN}\n\n# again, {OWN}\n"})
+    patches = tuple(git(origin, "diff", "HEAD^", "--", path).encode() for path in ("gate.py", "tests"))
+    fixed = replace(base, patches=patches, written=parse_moment("2021-03-04"))
+    subject, sources = Subject(OWN, "gate", Native(), base, fixed), Sources(tmp_path, Progress())
+    leaks = find_leaks(subject, sources, tuple(Channel))
+    assert [(hit.file, hit.line) for hit in leaks.hits if hit.channel == "test_lines"] == [
+        ("tests/test_a.py", 3)
+    ]
+    assert {"message", "fix_in_git"} <= leaks.not_applicable.keys()
+    assert leaks.leaks_by(Channel.OWN_ID_IN_TREE)
+    dates = find_dates(subject, sources)
+    assert (dates.committed_at, dates.authored_at) == (None, fixed.written)
+    with pytest.raises(InputError, match="Patch 2 of 2 does not apply"):
+        find_leaks(replace(subject, fixed=replace(fixed, patches=patches[:1] * 2)), sources, ())
