@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import takewhile
 
 from packaging.utils import canonicalize_name
@@ -48,6 +49,7 @@ class Search:
         self.trials = Trials(job)
         self.fixed_at = self.subject.trees[Side.FIXED].time
         self.deadline = time.monotonic() + TIME_BUDGET
+        self.reissued: dict[str, datetime] = {}
         self.start = self._start(job.case.python)
         self.recipe = self.start.recipe
 
@@ -131,7 +133,11 @@ class Search:
         while True:
             if self._spent():
                 raise _Done
-            trial = self.trials.attempt(label, self.recipe, rung.versions)
+            dates = {**rung.versions.dates, **self.reissued}
+            trial = self.trials.attempt(label, self.recipe, replace(rung.versions, dates=dates))
+            if name := self._reissued(trial):
+                label = f"taking {name} from when it was uploaded anew"
+                continue
             if trial.works:
                 # A harness may want the vulnerable tree's suite to pass too, as it did at the fix date.
                 if trial.baseline_passes or (rung.versions.date or self.fixed_at) <= self.fixed_at:
@@ -144,6 +150,16 @@ class Search:
             item.cause.cause in UNMENDABLE for item in trial.failing
         ):
             raise _Done
+
+    def _reissued(self, trial: Trial) -> str | None:
+        """A package that was deleted and restored has no file of the candidate's date."""
+        absent = (cause.subject for cause in trial.causes if cause.cause is CauseKind.PACKAGE_UNAVAILABLE)
+        for name in map(canonicalize_name, filter(None, absent)):
+            uploads = [file.uploaded for file in self.job.services.index.files(name) if file.uploaded]
+            if name not in self.reissued and (date := candidates.reissued(uploads, trial.versions.date)):
+                self.reissued[name] = date
+                return name
+        return None
 
     def _spent(self) -> bool:
         over = self.trials.installs >= self.job.services.options.attempts or time.monotonic() > self.deadline

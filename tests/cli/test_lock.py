@@ -95,6 +95,17 @@ def test_a_case_is_repaired_proven_and_handed_upstream(with_index, tmp_path, bes
     )
 
 
+def test_a_package_that_was_uploaded_anew_is_taken_from_its_first_days(with_index, own_index, tmp_path):
+    for version, day in (("1.0", "2025-08-01"), ("2.0", "2025-10-01")):
+        own_index.release("restored", version, day)
+    file = projects.case_file(
+        tmp_path, {"pyproject.toml": projects.PACKAGING + '    dependencies = ["restored"]\n'}
+    )
+    case = with_index("lock", "--harness", file, "--runtime", "local", "--resolver", "uv").case
+    assert [attempt["works"] for attempt in case["attempts"]] == [False, True]
+    assert case["environments"]["locked"]["packages"]["restored"] == "1.0"
+
+
 def test_a_stale_lock_is_named_and_only_a_proven_one_replaces_it(with_index, tmp_path):
     file = projects.case_file(tmp_path)
     common = ("--harness", file, "--runtime", "local")
