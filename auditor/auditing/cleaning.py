@@ -21,27 +21,25 @@ _SLOW_TO_REMAKE = ("pythons", "conda", "workspaces")
 def clean(*, everything: bool) -> Iterator[str]:
     """Yields a sentence for each thing done. Runs and locks are results, and are never touched here."""
     cache = cache_folder()
-    with closing(LocalRuntime(cache, Limits(), Progress())) as local:
-        busy = local.others_running()
-        yield f"Removed {count(local.sweep(0), 'local environment folder')}."
     try:
         with closing(DockerRuntime(cache, Limits(), Progress())) as docker:
             yield f"Removed {docker.sweep(0)} of the auditor's containers and volumes."
-            if everything and not busy:
-                yield f"Removed {count(docker.remove_images(), 'image')} that the auditor built."
+            if everything and (removed := docker.images.remove_all()) is not None:
+                yield f"Removed {count(removed, 'image')} that the auditor built."
+            elif everything:
+                yield "Another audit is using the engine, so the images were kept."
     except NoEngine as error:
         yield f"{error.problem} Whatever the auditor has there was left."
-    if busy:
-        yield "Another audit is running, so the caches that it may be using were kept."
-        return
-    folders = [
-        cache / name
-        for name in (*_CACHES, *(_SLOW_TO_REMAKE if everything else ()))
-        if (cache / name).exists()
-    ]
-    size = sum(map(pruning.size_of, folders))
-    for folder in folders:
-        pruning.remove(folder)
+    with closing(LocalRuntime(cache, Limits(), Progress())) as local, local.alone() as alone:
+        yield f"Removed {count(local.sweep(0), 'local environment folder')}."
+        if not alone:
+            yield "Another audit is running, so the caches that it may be using were kept."
+            return
+        names = (*_CACHES, *(_SLOW_TO_REMAKE if everything else ()), f".*{pruning.REMOVED}")
+        folders = [folder for name in names for folder in cache.glob(name)]
+        size = sum(map(pruning.size_of, folders))
+        for folder in folders:
+            pruning.remove(folder)
     yield f"Removed {size >> 20} MiB from {cache}."
 
 

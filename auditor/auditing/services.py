@@ -78,7 +78,7 @@ def open_services(options: Options, progress: Progress) -> Iterator[Services]:
 
 
 def _runtime(options: Options, cache: Path, settings: HostSettings, progress: Progress) -> Runtime:
-    limits = Limits(memory=options.memory)
+    limits = Limits(memory=options.memory, images=pruning.cache_limit("AUDITOR_IMAGES_GB"))
     if options.runtime != "local":
         try:
             return DockerRuntime(

@@ -1,6 +1,6 @@
 """Run a command with limits, and with what isolation Linux offers where bubblewrap is absent.
 
-Arguments: the memory limit in bytes, `open`, `unprivileged` or `offline`, and the command.
+Arguments: the limits on memory and on a file's size in bytes, `open`, `unprivileged` or `offline`, and the command.
 """
 
 import contextlib
@@ -43,9 +43,10 @@ def _drop_capabilities(libc: ctypes.CDLL) -> None:
 
 
 def main() -> None:
-    memory, mode = int(sys.argv[1]), sys.argv[2]
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+    mode = sys.argv[3]
+    for kind, most in zip((resource.RLIMIT_DATA, resource.RLIMIT_FSIZE), map(int, sys.argv[1:3])):
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(kind, (most, most))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":
         libc = ctypes.CDLL(None)
@@ -57,7 +58,7 @@ def main() -> None:
     # Python ignores these, and a command would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.execvp(sys.argv[3], sys.argv[3:])
+    os.execvp(sys.argv[4], sys.argv[4:])
 
 
 if __name__ == "__main__":

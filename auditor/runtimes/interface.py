@@ -1,6 +1,7 @@
 """What every runtime offers: sandboxes that start as a copy of a snapshot, and can become one."""
 
 import platform
+import sys
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -35,6 +36,10 @@ class Access(Enum):
 class Limits:
     memory: int = 4 << 30
     processes: int = 2048
+    # pytest keeps what a test prints in a file, so an endless loop would fill the disk for every case.
+    file_size: int = 8 << 30
+    # For all the images that the auditor has built.
+    images: int = sys.maxsize
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import secrets
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -40,6 +41,8 @@ class Kept:
 
 
 _KEPT = TypeAdapter(Kept)
+# An empty virtual environment, which many cases share, is always kept.
+_SMALL = 25 << 20
 
 
 class _Interruptible(Progress):
@@ -76,6 +79,7 @@ class Runtime(ABC):
         self.progress = _Interruptible(progress, self.cancelled)
         self._shelf = cache / "environments" / self.name
         self._owners = cache / "owners"
+        self._budget = sys.maxsize
         self._shelf.mkdir(parents=True, exist_ok=True)
         self._housekeeping = FileLock(cache / "housekeeping.lock")
         self._alive = FileLock(self._owners / self.owner, thread_local=False)
@@ -98,7 +102,11 @@ class Runtime(ABC):
         """All that runs with this cache have made, in an order in which it can be removed."""
 
     def keep(self, key: str, kept: Kept) -> bool:
-        """Whether it was kept: another run may have been first."""
+        """Whether it was kept: another run may have been first, or this one may have filled the shelf."""
+        if kept.size > _SMALL:
+            shelved = filter(None, map(_read, self._shelf.glob("*.json")))
+            if kept.size + sum(each.size for each in shelved) > self._budget:
+                return False
         partial = self._shelf / f".{self.owner}-{secrets.token_hex(4)}"
         partial.write_bytes(_KEPT.dump_json(kept))
         try:
@@ -125,8 +133,16 @@ class Runtime(ABC):
         with self._housekeeping:
             return {path.name for path in self._owners.iterdir() if path.name != self.owner and _held(path)}
 
+    @contextlib.contextmanager
+    def alone(self) -> Iterator[bool]:
+        """Whether no other run is using the cache. None starts until the block ends."""
+        with self._housekeeping:
+            yield not self.others_running()
+
     def sweep(self, budget: int) -> int:
-        """Remove what dead runs left, and the least recently used environments beyond `budget` bytes."""
+        """Remove what dead runs left, and the least recently used environments until a fifth of `budget`
+        is free. Nothing is removed from under a run, so from then on `keep` stops at the budget."""
+        self._budget, budget = budget, budget - budget // 5
         with self._housekeeping:
             others = self.others_running()
             # A running audit may be using any of them.

@@ -2,14 +2,12 @@
 
 import json
 import re
-import signal
-import time
 from pathlib import Path
 
 import jsonschema
 import pytest
 
-from tests.support import command, projects
+from tests.support import projects
 from tests.support.command import codes
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs" / "result.schema.json").read_text())
@@ -79,46 +77,3 @@ def test_an_installer_that_goes_around_the_cutoff_voids_the_cell(auditor, tmp_pa
     )
     assert ": ownlib 2.0." in escaped["message"]
     assert (done.code, done.case["diagnosis"]) == (1, None)
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["interrupt", "kill"])
-def test_a_stopped_run_leaves_nothing_running_and_resumes(auditor, tmp_path, engine, number):
-    marker = f"waiting-{tmp_path.name}"
-    projects.case_file(tmp_path, name="a", install=["false"])
-    projects.case_file(tmp_path, name="b", install=[f"echo {marker}; sleep 600"])
-    flags = ("audit", "--harness", ".", "--env", "published", "--today", projects.TODAY, "--json")
-    cache = {"AUDITOR_CACHE": str(tmp_path / "cache")}
-    process = command.start(tmp_path, *flags, **cache)
-    while not any(
-        log.read_text().count(marker) == 2 for log in tmp_path.glob(".auditor/runs/*/cases/b/*/*.log")
-    ):
-        assert process.poll() is None, process.communicate()
-        time.sleep(0.2)
-    (owner,) = (path.name for path in (tmp_path / "cache" / "owners").iterdir())
-
-    def left():
-        """Of what the stopped run made, less the empty virtual environment that is cached on purpose."""
-        ours = {"label": f"auditor.owner={owner}"}
-        cached = "".join(path.read_text() for path in (tmp_path / "cache" / "environments").rglob("*.json"))
-        volumes = [
-            each for each in engine.volumes(filters=ours)["Volumes"] or [] if each["Name"] not in cached
-        ]
-        return len(engine.containers(all=True, filters=ours)) + len(volumes)
-
-    assert left()
-    process.send_signal(number)
-    _, said = process.communicate()
-    if number == signal.SIGINT:
-        assert (process.returncode, left()) == (130, 0)
-        assert "--resume" in said
-
-    (tmp_path / "b.yaml").write_text((tmp_path / "a.yaml").read_text().replace("id: a", "id: b"))
-    done = auditor(*flags, "--resume", **cache)
-    assert [case["environments"]["published"]["status"] for case in done.json["cases"]] == [
-        "INFRA_BROKEN"
-    ] * 2
-    assert "a published" not in done.err
-    assert len(list(tmp_path.glob(".auditor/runs/*"))) == 1
-    assert not left()
-    assert auditor("clean", **cache).code == 0
-    assert not engine.volumes(filters={"label": f"auditor.owner={owner}"})["Volumes"]

@@ -26,15 +26,17 @@ class Done:
         return case
 
 
-def start(cwd, *arguments, **variables):
+def start(cwd, *arguments, under=(), **variables):
+    """`under` is a command that runs it."""
     return subprocess.Popen(
-        [sys.executable, "-m", "auditor", *map(str, arguments)],
+        [*map(str, under), sys.executable, "-m", "auditor", *map(str, arguments)],
         cwd=cwd,
         env=os.environ | variables,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
+        start_new_session=True,
         # A shell that started the tests in the background would have it ignored.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )

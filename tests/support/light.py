@@ -6,6 +6,7 @@ that does nothing, and in place of pytest a shell script prints and records 50 p
 
 import json
 import re
+import shlex
 from dataclasses import replace
 from hashlib import sha256
 
@@ -21,11 +22,13 @@ from tests.support import projects
 from tests.support.index import wheel
 from tests.support.locks import DAY, LOCK
 
-_PIP = "pip-0.1-py3-none-any.whl"
+_WHEEL = "pip-0.1-py3-none-any.whl"
+# What `python -m pip` does.
+PIP = ""
 _RUNNER = """
     case "$*" in
         *security*) if grep -q "not in" gate.py; then run=passes; else run=fails; fi ;;
-        *) run=suite ;;
+        *) run=suite; if grep -q "not in" gate.py; then eval "$FIRST"; fi ;;
     esac
     cat "runs/$run.log"
     cat "runs/$run.jsonl" > "${PYTHONPATH##*:}/events.jsonl"
@@ -51,25 +54,28 @@ def _run(name, tests, outcome):
     }
 
 
-def corpus(folder, index, names, first=None):
+def corpus(folder, index, names, first=None, *, suite_only=()):
     """Case files in `folder`, and their locks in `folder/locks`. `first` has shell for some, to run before
-    each phase. Returns the flags and the variables with which to audit them."""
-    content = wheel("pip", "0.1", more={"pip/__main__.py": ""})
-    if _PIP not in index.files:
-        index.add("pip", _PIP, content, "2020-01-01")
+    `suite`. Returns the flags and the variables with which to audit them."""
+    content = wheel("pip", "0.1", more={"pip/__main__.py": PIP})
+    if _WHEEL not in index.files:
+        index.add("pip", _WHEEL, content, "2020-01-01")
     pins = Pins(f"pip==0.1 --hash=sha256:{sha256(content).hexdigest()}\n", {"pip": "0.1"}, "uv")
     suite = [f"tests/test_basics.py::test_plain_path[{number}]" for number in range(50)]
     files = _run("suite", suite, "passed") | _run("passes", [projects.FLIP], "passed")
     files |= _run("fails", [projects.FLIP], "failed") | {"run.sh": _RUNNER}
     _, fix = projects.repository(folder / "repository", files)
-    commands = {name: f"{(first or {}).get(name, ':')}; sh run.sh" for name in names}
+    commands = {name: f"FIRST={shlex.quote((first or {}).get(name, ''))} sh run.sh" for name in names}
     for name, command in commands.items():
         case = {"id": name, "git": {"repository": "repository", "fix": fix}, "tests": {"command": command}}
+        case["tests"] |= {"security": []} if name in suite_only else {}
         (folder / f"{name}.yaml").write_text(yaml.safe_dump(case))
-    subject, locks = None, Locks(folder / "locks")
+    subjects, locks = {}, Locks(folder / "locks")
     for entry in read_harness(folder):
         case = entry.load()
-        subject = replace(subject or examine(case, None, cache_folder(), None), case=case)
+        if case.security.files not in subjects:
+            subjects[case.security.files] = examine(case, None, cache_folder(), None)
+        subject = replace(subjects[case.security.files], case=case)
         lock = replace(LOCK, harness=case.harness, case=case.id, platform=host_platform(), pins=pins)
         recipe = Recipe(case.python, "gate", ())
         locks.save(replace(lock, fingerprint=subject.fingerprint, recipe=recipe, versions=Versions(DAY)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import docker
@@ -11,7 +12,7 @@ from auditor.model.errors import NoImage, RunError
 from auditor.model.text import without_credentials
 from auditor.runtimes.docker import dockerfile
 from auditor.runtimes.docker.archives import packed
-from auditor.runtimes.docker.engine import IMAGE_LABEL, engine_errors
+from auditor.runtimes.docker.engine import IMAGE_LABEL, engine_errors, watched
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class Builder:
             files |= {dockerfile.CA_FILE: self.ca_bundle, dockerfile.APT_FILE: dockerfile.APT_SETTING}
         tail = ""
         with engine_errors("building an image"), packed(files, recursive=recursive) as archive:
-            for chunk in self.client.build(
+            start = partial(
+                self.client.build,
                 fileobj=archive,
                 custom_context=True,
                 dockerfile=".auditor.Dockerfile",
@@ -59,7 +61,8 @@ class Builder:
                 rm=True,
                 forcerm=True,
                 decode=True,
-            ):
+            )
+            for chunk in watched(self.client, start):
                 line = without_credentials(chunk.get("stream") or chunk.get("error") or "")
                 tail = (tail + line)[-1500:]
                 show(line)

@@ -3,6 +3,7 @@
 import os
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from docker.errors import APIError
@@ -16,7 +17,7 @@ from auditor.model.progress import Progress
 from auditor.model.text import decode
 from auditor.runtimes.docker import dockerfile
 from auditor.runtimes.docker.builder import Builder
-from auditor.runtimes.docker.engine import engine_errors
+from auditor.runtimes.docker.engine import engine_errors, watched
 from auditor.runtimes.docker.stand_in import stand_in
 
 _RETRY_PULL_AFTER = 24 * 3600
@@ -80,7 +81,8 @@ def _pull(builder: Builder, name: str, cache: Path, progress: Progress) -> str |
     failure = None
     with progress.step(f"pulling {name}") as show, engine_errors("pulling an image"):
         try:
-            for chunk in builder.client.pull(name, stream=True, decode=True, platform=builder.platform):
+            start = partial(builder.client.pull, name, stream=True, decode=True, platform=builder.platform)
+            for chunk in watched(builder.client, start):
                 show(f"{chunk.get('status', '')} {chunk.get('progress', '')}")
                 failure = chunk.get("error", failure)
         except APIError as error:

@@ -18,9 +18,10 @@ from auditor.model.keys import key_of
 from auditor.model.progress import Progress
 from auditor.model.record import Image
 from auditor.runtimes.docker.builder import Builder
-from auditor.runtimes.docker.engine import CACHE_LABEL, IMAGE_LABEL, OWNER_LABEL, connect, engine_errors
+from auditor.runtimes.docker.engine import CACHE_LABEL, OWNER_LABEL, EngineError, connect, engine_errors
 from auditor.runtimes.docker.images import as_build, case_image
 from auditor.runtimes.docker.sandbox import DockerSandbox
+from auditor.runtimes.docker.upkeep import Images
 from auditor.runtimes.interface import ARCHITECTURES, Access, Command, Limits, Sandbox, Snapshot
 from auditor.runtimes.runtime import Resource, Runtime
 
@@ -59,17 +60,21 @@ class DockerRuntime(Runtime):
         self._labels = {OWNER_LABEL: self.owner, CACHE_LABEL: key_of(socket.gethostname(), str(cache))[:16]}
         self._bases: dict[tuple[Path | Build, str], Snapshot | RunError] = {}
         self._building = threading.Lock()
+        self.images = Images(self._client)
 
     def base(self, dockerfile: Path | Build, python: str) -> Snapshot:
         with self._building:
             if (dockerfile, python) not in self._bases:
                 try:
                     self._bases[dockerfile, python] = self._build(as_build(dockerfile), python)
+                except EngineError:  # it may come back
+                    raise
                 except RunError as error:
                     self._bases[dockerfile, python] = error
         found = self._bases[dockerfile, python]
         if isinstance(found, RunError):
             raise found
+        self.images.used(found.system)
         return found
 
     def _build(self, build: Build, python: str) -> Snapshot:
@@ -139,15 +144,14 @@ class DockerRuntime(Runtime):
                 remove = partial(self._quietly, method, item[key], **options)
                 yield Resource(item["Labels"][OWNER_LABEL], item[key], remove)
 
-    def remove_images(self) -> int:
-        """Remove the images that the auditor built, and none that it pulled."""
-        with engine_errors("listing images"):
-            found = self._client.images(filters={"label": IMAGE_LABEL})
-        tags = [tag for image in found for tag in image["RepoTags"] or []]
-        doomed = [tag for tag in tags if tag.startswith(("auditor-case:", "auditor-stand-in:"))]
-        for tag in doomed:
-            self._quietly("remove_image", tag)
-        return len(doomed)
+    def sweep(self, budget: int) -> int:
+        removed = super().sweep(budget)
+        self.images.trim(self.limits.images)
+        return removed
+
+    def close(self) -> None:
+        super().close()
+        self.images.close()
 
     def _quietly(self, method: str, name: str, **options: bool) -> None:
         """Remove something, unless it is gone already or still in use."""

@@ -20,7 +20,7 @@ from auditor.guest import script
 from auditor.model.errors import RunError
 from auditor.runtimes.docker import streams
 from auditor.runtimes.docker.archives import only_file, packed
-from auditor.runtimes.docker.engine import FAULTS, engine_errors
+from auditor.runtimes.docker.engine import FAULTS, EngineError, engine_errors, watched
 from auditor.runtimes.interface import (
     KILLED,
     READ_LIMIT,
@@ -106,7 +106,10 @@ class DockerSandbox(Sandbox):
             memswap_limit=self._limits.memory,
             pids_limit=self._limits.processes,
             shm_size="512m",
-            ulimits=[Ulimit(name="core", soft=0, hard=0)],
+            ulimits=[
+                Ulimit(name=name, soft=most, hard=most)
+                for name, most in (("core", 0), ("fsize", self._limits.file_size))
+            ],
             log_config=LogConfig(type="none"),
             # Engines before 26 turn off ::1 with the rest of the network.
             sysctls={"net.ipv6.conf.lo.disable_ipv6": "0"} if self._has_ipv6() else None,
@@ -139,7 +142,8 @@ class DockerSandbox(Sandbox):
                 self._client.inspect_container(self._name)  # the file may be absent; the container may not
                 return None
             # Go's file mode keeps the type in its top bits.
-            return only_file(chunks) if stat["mode"] < 1 << 24 and stat["size"] <= READ_LIMIT else None
+            readable = stat["mode"] < 1 << 24 and stat["size"] <= READ_LIMIT
+            return only_file(watched(self._client, lambda: chunks)) if readable else None
 
     def run(self, command: Command, output: Output, stop: Stop | None = None) -> Ending:
         failures: list[Exception] = []
@@ -220,7 +224,7 @@ class DockerSandbox(Sandbox):
             if not state["Running"] and state["ExitCode"] is not None:
                 return int(state["ExitCode"])
             time.sleep(0.025)
-        raise RunError(
+        raise EngineError(
             "The connection to the Docker engine broke during a command.", "Repeat it with --resume."
         )
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from auditor.guest import script
-from auditor.runtimes.interface import Access
+from auditor.runtimes.interface import Access, Limits
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix")
 # Not all of /etc: it can hold the index's credentials.
@@ -25,29 +25,30 @@ class Isolation:
     cuts_network: bool
 
     def command(
-        self, shell: str, access: Access, memory: int, folders: dict[str, Path], python: str
+        self, shell: str, access: Access, limits: Limits, folders: dict[str, Path], python: str
     ) -> list[str]:
         """`folders` are the writable ones, by the path at which bubblewrap shows them."""
         inner = ["/bin/sh", "-c", shell]
         offline = access in (Access.OFFLINE, Access.ROOT) and self.cuts_network
         if not self.bubblewrap:
             mode = "offline" if offline else "open" if access is Access.INSTALL else "unprivileged"
-            return [*_confine(memory, mode), *inner]
+            return [*_confine(limits, mode), *inner]
         wrap = [*_bubblewrap(self.bubblewrap), *([] if offline else ["--share-net"])]
         for inside, outside in folders.items():
             wrap += ["--bind", str(outside), inside]
-        return [*_confine(memory, "open"), *wrap, "--ro-bind", python, python, "--remount-ro", "/", *inner]
+        return [*_confine(limits, "open"), *wrap, "--ro-bind", python, python, "--remount-ro", "/", *inner]
 
 
 def detect() -> Isolation:
     program = shutil.which("bwrap")
     if program and _works([*_bubblewrap(program), "/bin/sh", "-c", "true"]):
         return Isolation(program, cuts_network=True)
-    return Isolation(None, sys.platform == "linux" and _works([*_confine(1 << 30, "offline"), "true"]))
+    return Isolation(None, sys.platform == "linux" and _works([*_confine(Limits(), "offline"), "true"]))
 
 
-def _confine(memory: int, mode: str) -> list[str]:
-    return [sys.executable, "-I", "-S", "-c", script("confine").decode(), str(memory), mode]
+def _confine(limits: Limits, mode: str) -> list[str]:
+    sizes = map(str, (limits.memory, limits.file_size))
+    return [sys.executable, "-I", "-S", "-c", script("confine").decode(), *sizes, mode]
 
 
 def _bubblewrap(program: str) -> list[str]:

@@ -172,9 +172,7 @@ class LocalSandbox(Sandbox):
 
     def _arguments(self, command: Command) -> list[str]:
         shell = f"cd {shlex.quote(command.cwd)} || exit\n{command.shell}"
-        return self._isolation.command(
-            shell, self.access, self._limits.memory, self._folders, self.snapshot.system
-        )
+        return self._isolation.command(shell, self.access, self._limits, self._folders, self.snapshot.system)
 
     def _variables(self, command: Command) -> dict[str, str]:
         return {
