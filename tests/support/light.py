@@ -63,7 +63,7 @@ def corpus(folder, index, names, first=None, *, suite_only=()):
     pins = Pins(f"pip==0.1 --hash=sha256:{sha256(content).hexdigest()}\n", {"pip": "0.1"}, "uv")
     suite = [f"tests/test_basics.py::test_plain_path[{number}]" for number in range(50)]
     files = _run("suite", suite, "passed") | _run("passes", [projects.FLIP], "passed")
-    files |= _run("fails", [projects.FLIP], "failed") | {"run.sh": _RUNNER}
+    files |= _run("fails", [projects.FLIP], "failed") | {"run.sh": _RUNNER, "pyproject.toml": None}
     _, fix = projects.repository(folder / "repository", files)
     commands = {name: f"FIRST={shlex.quote((first or {}).get(name, ''))} sh run.sh" for name in names}
     for name, command in commands.items():
