@@ -40,6 +40,8 @@ def read_json(path: Path) -> Any:
     try:
         document = json.loads(decode(read_bytes(path)), parse_float=str)
     except json.JSONDecodeError as error:
+        if not error.doc.strip():
+            raise InputError(f"{path} is empty.", "Write it again.") from None
         where = f"{path}, line {error.lineno}, column {error.colno}"
         raise InputError(f"{where}: not valid JSON ({error.msg}).", "Mend the file there.") from None
     except (RecursionError, ValueError):
@@ -95,8 +97,9 @@ class _TextLoader(yaml.BaseLoader):
 
 
 def read_yaml(path: Path) -> Any:
+    """A no-break space, as copied from a web page, is taken for a space."""
     try:
-        return yaml.load(decode(read_bytes(path)), _TextLoader)
+        return yaml.load(decode(read_bytes(path)).replace("\xa0", " "), _TextLoader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else str(path)
