@@ -1,5 +1,6 @@
 """The `auditor` command. Commands import their work when they run, so that `--help` is quick."""
 
+import io
 import os
 import signal
 import sys
@@ -35,6 +36,8 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:  # as it is under nohup
             signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         code = cli.main(prog_name="auditor", standalone_mode=False)
     except click.ClickException as error:
