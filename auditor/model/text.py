@@ -28,8 +28,11 @@ def encoding_of(head: bytes) -> str:
 
 def decode(data: bytes) -> str:
     """Text with `\\n` line ends. What is not Unicode is taken for Windows-1252."""
+    encoding = encoding_of(data)
+    # One damaged character does not overrule a file that says what it is.
+    stated = encoding != "utf-8-sig" or data.startswith(codecs.BOM_UTF8)
     try:
-        text = data.decode(encoding_of(data))
+        text = data.decode(encoding, errors="replace" if stated else "strict")
     except UnicodeDecodeError:
         text = data.decode("cp1252", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -47,3 +47,11 @@ def test_a_stale_failure_and_the_expected_one_are_not_causes(auditor, tmp_path):
         auditor("classify", ".").out
         == "none\nstale, from an earlier run, and not used: logs/setup_vulnerable_3.log\n"
     )
+
+
+def test_a_utf_16_log_with_cr_line_ends_in_a_terminal_that_lacks_a_letter(auditor, tmp_path):
+    log = tmp_path / "漢.log"
+    log.write_bytes("Collecting lib\rERROR: No matching distribution found for lib\rdone\r".encode("utf-16"))
+    done = auditor("classify", log, PYTHONIOENCODING="latin-1")
+    assert done.out.startswith("package_unavailable, lib")
+    assert r"\u6f22.log:2:" in done.out

@@ -1,11 +1,16 @@
+import csv
+import io
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from auditor.model.errors import InputError
 from auditor.store.corpus import Row, read_corpus
+from tests.support.saving import seeded, ways
 
 ROW = Row("GHSA-1", "https://example.invalid/a.b", "abc1234")
+HEADER = "vuln_id,repo_url,fix_commit\n"
 
 
 @pytest.mark.parametrize(
@@ -45,3 +50,60 @@ def test_any_bytes_give_rows_or_a_clear_error(tmp_path_factory, data):
         assert "fuzz.csv" in str(error)
     else:
         assert all("/" not in row.id for row in rows)
+
+
+def read(tmp_path, text):
+    (tmp_path / "c.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_corpus(tmp_path / "c.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#,vuln_id,repo_url,fix_commit\n# a comment\n#1,GHSA-1,https://example.invalid/a.b,abc1234\n",
+        "# vuln_id,repo_url,fix_commit\n#GHSA-2,r,abc\nGHSA-1,https://example.invalid/a.b,abc1234\n",
+        HEADER + "\ufeff" + HEADER + 'GHSA-1\u200b,\xa0https://example.invalid/a.b,="abc1234"\n',
+        "'vuln_id','repo_url','fix_commit'\n'GHSA-1','https://example.invalid/a.b','abc1234'\n",
+        b"\xef\xbb\xbf" + HEADER.encode() + b"GHSA-1,https://example.invalid/a.b,abc1234,caf\xe9\n",
+    ],
+)
+def test_marks_around_a_row_neither_hide_nor_change_it(tmp_path, text):
+    assert read(tmp_path, text) == [ROW]
+
+
+def test_an_open_quote_does_not_swallow_the_later_rows(tmp_path):
+    with pytest.raises(InputError, match="line 2: a quote is never closed"):
+        read(tmp_path, HEADER + 'a,repo,abc,"note\nb,repo,abc\n')
+
+
+def test_an_address_that_git_cannot_take_is_the_row_s_problem(tmp_path):
+    (row,) = read(tmp_path, HEADER + "a,~re\0po,abc\n")
+    assert "control character" in str(row.problem)
+
+
+@seeded
+@given(
+    rows=st.dictionaries(
+        st.from_regex(r"CVE-[0-9]{1,4}", fullmatch=True),
+        st.tuples(
+            st.text("aé .,;'", max_size=6), st.text("0123abe", min_size=7, max_size=9), st.text('é ,;"#\n\t')
+        ),
+        max_size=4,
+    ),
+    order=st.permutations(range(4)),
+    title=st.sampled_from(["", "sep=;\n", "Our corpus, é\n\n"]),
+    delimiter=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    spelling=st.sampled_from([str, str.upper, lambda name: f" {name.replace('_', ' ').title()} "]),
+    save=ways(),
+)
+def test_rows_are_read_back_however_they_were_saved(
+    tmp_path_factory, rows, order, title, delimiter, quoting, spelling, save
+):
+    table = [[*map(spelling, HEADER.strip().split(",")), "note"], [""] * 4]
+    table += [[name, f"/r{folder}s/", fix, note] for name, (folder, fix, note) in rows.items()]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, quoting=quoting, lineterminator="\n")
+    writer.writerows([row[place] for place in order] for row in table)
+    expected = [Row(name, f"/r{folder}s", fix) for name, (folder, fix, _) in rows.items()]
+    assert read(tmp_path_factory.getbasetemp(), save(title + text.getvalue())) == expected

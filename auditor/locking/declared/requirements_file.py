@@ -141,7 +141,14 @@ def add_constraints(source: Source, path: str, place: Place) -> None:
 
 
 def logical_lines(text: str) -> list[str]:
-    return [line for line in map(uncommented, text.replace("\\\n", " ").splitlines()) if line]
+    return [line for line in map(uncommented, _joined(text).splitlines()) if line]
+
+
+def _joined(text: str) -> str:
+    """As pip joins lines: with nothing between them, and never after a line that is a comment."""
+    return re.sub(
+        r"(?m)^([ \t]*#.*)|\\\n(?=([ \t]*#)?)", lambda match: match[1] or " " * bool(match[2]), text
+    )
 
 
 def _can_follow(source: Source, path: str, place: Place) -> bool:
@@ -177,7 +184,7 @@ def _record_pins(source: Source, path: str, lines: list[str]) -> None:
 
 def _top_level(text: str) -> Iterator[str]:
     """A generated file's lines, unpinned, less those that are there only for another package."""
-    for block in re.split(r"\n(?=[^\s#])", text.replace("\\\n", " ")):
+    for block in re.split(r"\n(?=[^\s#])", _joined(text)):
         line = uncommented(block.partition("\n")[0])
         requirement = _parsed(line)
         via = re.search(r"#\s+via\b(.*)", block.partition("\n\n")[0], re.S)

@@ -1,7 +1,10 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from auditor.judging.causes import read_lines
 from auditor.judging.causes.lines import LONGEST_LINE, Line, numbered
+from tests.support.saving import UNICODE, seeded, ways
 
 STAMP = "2026-12-25T10:00:00.123Z"
 
@@ -47,3 +50,23 @@ def test_stamps_colour_and_trailing_space_are_taken_off() -> None:
         Line(3, None, "link"),
         Line(4, None, "x" * LONGEST_LINE),
     ]
+
+
+@seeded
+@given(st.lists(st.text("aé 漢😀\x0c", max_size=5), max_size=6), ways(UNICODE), st.integers(1, 40))
+def test_lines_are_read_back_however_they_were_saved_and_cut(middle, save, size):
+    lines = ["the first line", *middle, "last"]
+    data = save("\n".join(lines))
+    assert list(read_lines(data[start : start + size] for start in range(0, len(data), size))) == lines
+
+
+def test_a_long_log_with_cr_line_ends_is_read_to_its_end() -> None:
+    assert list(read_lines([b"abcde\r" * 300_000, b"\nlast"])) == ["abcde"] * 300_000 + ["last"]
+
+
+def test_a_long_redrawing_at_the_start_is_still_one_line() -> None:
+    assert list(read_lines([b"abcde\r" * 30_000, b"done\nnext"])) == ["done", "next"]
+
+
+def test_a_log_copied_from_a_web_page_has_plain_spaces() -> None:
+    assert list(numbered(["E\xa0\xa0 x"])) == [Line(1, None, "E   x")]
