@@ -1,5 +1,239 @@
 """The commands that put a case before an agent, and judge what comes back."""
 
+import json
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from auditor.cli import flags
+
+_CONDITIONS = "full, locate or blind, or the name of one of the harness's own prompts."
+
+
+@click.command()
+@click.argument("case")
+@click.option("--condition", default="blind", show_default=True, help=_CONDITIONS)
+@click.option("--to", type=flags.FOLDER, help="A new or empty folder. [default: a new one in OUT/exports]")
+@click.option("--skip-suite", is_flag=True, help="Do not run the tests to see whether masking breaks them.")
+@flags.running
+def blind(case: str, condition: str, to: Path | None, skip_suite: bool, as_json: bool, **options: Any) -> int:
+    """Export a case as an agent may see it, and check that it gives nothing away.
+
+    \b
+    Examples:
+      auditor blind starlette --to task
+      auditor blind starlette --condition locate
+    """
+    from auditor.cli import running
+    from auditor.cli.console import show_progress
+    from auditor.grading.commands import blind_case
+    from auditor.reports.grades import export_lines
+
+    chosen = running.options_from(options)
+    entry = running.the_one(chosen, case)
+    with show_progress() as progress:
+        export = blind_case(chosen, entry, condition, to, progress, check_suite=not skip_suite)
+    _show(export, export_lines(export), as_json=as_json)
+    return int(bool(export.leaks))
+
+
+@click.command()
+@click.argument("case")
+@click.option(
+    "--patch",
+    required=True,
+    type=click.Path(path_type=Path, allow_dash=True),
+    metavar="FILE",
+    help="A unified diff against the vulnerable tree or its export; - is standard input.",
+)
+@flags.running
+def grade(case: str, patch: Path, as_json: bool, **options: Any) -> int:
+    """Say whether a patch repairs a case, in its locked environment.
+
+    Exits 0 for repaired, 1 for not repaired, 4 if the patch did not apply, and 5 if the case cannot grade.
+
+    \b
+    Example:
+      auditor grade starlette --patch fix.diff
+    """
+    from auditor.cli import running
+    from auditor.cli.console import show_progress
+    from auditor.grading.commands import grade_case, read_patch
+    from auditor.reports.grades import grade_lines
+
+    chosen = running.options_from(options)
+    entry, content = running.the_one(chosen, case), read_patch(patch)
+    with show_progress() as progress:
+        found = grade_case(chosen, entry, content, progress)
+    _show(found, grade_lines(found), as_json=as_json)
+    return found.exit_code
+
+
+@click.command()
+@flags.cases
+@click.option(
+    "--agent",
+    required=True,
+    metavar="COMMAND",
+    help="A shell command that edits the current folder. It gets the prompt on standard input.",
+)
+@click.option("--model", default="agent", show_default=True, help="The name to store the results under.")
+@click.option(
+    "--condition",
+    "conditions",
+    multiple=True,
+    default=["blind"],
+    show_default=True,
+    help=f"{_CONDITIONS} May be repeated.",
+)
+@click.option(
+    "--agent-timeout",
+    type=click.IntRange(min=1),
+    default=3600,
+    show_default=True,
+    metavar="SECONDS",
+    help="The limit for the agent on one case.",
+)
+@click.option("--resume", is_flag=True, expose_value=False, help="Changes nothing: a trial always resumes.")
+@flags.running
+def trial(
+    cases: tuple[str, ...],
+    agent: str,
+    model: str,
+    conditions: tuple[str, ...],
+    agent_timeout: int,
+    as_json: bool,
+    **options: Any,
+) -> int:
+    """Run your agent on each case's export, and grade its patch and its claim.
+
+    The agent runs on this machine, as you. It claims FIXED or NOT_FIXED on a line of its standard output.
+
+    \b
+    Example:
+      auditor trial --agent './my-agent --yes' --model mine --condition full --condition blind
+    """
+    from auditor.auditing.services import open_services
+    from auditor.cli import running
+    from auditor.cli.console import show_progress, standard_output
+    from auditor.grading.agents import Agent
+    from auditor.grading.scoring import score as score_of
+    from auditor.grading.trial import Trial
+    from auditor.reports.as_json import document
+    from auditor.reports.grades import trial_line
+    from auditor.reports.scores import show_score
+    from auditor.store.trials import open_trial
+
+    for flag, values in (("--agent", [agent]), ("--model", [model]), ("--condition", conditions)):
+        if not all(value.strip() for value in values):
+            raise click.BadParameter("it is empty", param_hint=flag)
+    chosen = running.options_from(options)
+    entries = running.chosen(chosen, cases)
+    with (
+        open_trial(chosen.out, model, agent, chosen.harness) as folder,
+        show_progress() as progress,
+        open_services(chosen, progress) as services,
+    ):
+        work = Trial(services, folder, Agent(agent, agent_timeout), model, list(dict.fromkeys(conditions)))
+        results, errors = work.run(entries)
+    scored = score_of([each.result for each in results], {}, [f"{each.id}: {each.message}" for each in errors])
+    if as_json:
+        whole = document(scored)
+        for case, each in zip(whole["cases"], map(document, results), strict=True):
+            case |= {"agent": each["agent"], "grade": each["grade"]}
+        click.echo(json.dumps({**whole, "folder": str(folder)}, indent=2))
+    else:
+        _print(map(trial_line, results))
+        show_score(standard_output(), scored)
+        _print([f"Trial: {folder}"])
+    return max((error.exit_code for error in errors), default=0)
+
+
+@click.command()
+@click.argument(
+    "folders", nargs=-1, required=True, metavar="DIR...", type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
+@click.option(
+    "--cutoff",
+    "cutoffs",
+    multiple=True,
+    callback=flags.cutoffs,
+    metavar="NAME=DATE",
+    help="Also score the cases fixed before and after it. May be repeated.",
+)
+@click.option("--audit", metavar="RUN", help="Leave out the cases that this audit found unable to grade.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["terminal", "json", "html"]),
+    default="terminal",
+    show_default=True,
+    help="What to write.",
+)
+@flags.common
+def score(
+    folders: tuple[Path, ...],
+    cutoffs: dict[str, datetime],
+    audit: str | None,
+    form: str,
+    harness: Path | None,
+    out: Path,
+    as_json: bool,
+    **_unused: Any,
+) -> int:
+    """Give solve rates, and cross what agents claimed with what they achieved.
+
+    DIR holds trials, or a harness's own results.
+
+    \b
+    Examples:
+      auditor score .auditor/trials --cutoff mine=2025-03-01
+      auditor score ~/vul4py/runs --audit latest --format html > score.html
+    """
+    from auditor.auditing.verdicts import judge_run
+    from auditor.cli.console import show_progress, standard_output
+    from auditor.grading.gathering import gather, with_audit, with_dates
+    from auditor.grading.scoring import score as score_of
+    from auditor.harnesses import read_harness
+    from auditor.reports.as_json import to_json
+    from auditor.reports.scores import score_html, show_score
+    from auditor.store.runs import find_run
+
+    results, errors = gather(folders)
+    if audit:
+        results = with_audit(results, judge_run(find_run(out, audit)))
+    if cutoffs and harness:
+        with show_progress() as progress:
+            results, undated = with_dates(results, read_harness(harness), progress)
+        errors += undated
+    scored = score_of(results, cutoffs, errors)
+    if as_json or form == "json":
+        click.echo(to_json(scored), nl=False)
+    elif form == "html":
+        click.echo(score_html(scored).encode())
+    else:
+        show_score(standard_output(), scored)
+    return 2 if errors else 0
+
+
+def _show(value: object, lines: Iterable[str], *, as_json: bool) -> None:
+    from auditor.model.grading import SCHEMA
+    from auditor.reports.as_json import document
+
+    if as_json:
+        click.echo(json.dumps({"schema": SCHEMA, **document(value)}, indent=2))
+    else:
+        _print(lines)
+
+
+def _print(lines: Iterable[str]) -> None:
+    from auditor.reports.text import inert
+
+    for line in lines:
+        click.echo(inert(line))
+
+
+COMMANDS = (blind, grade, trial, score)

@@ -4,22 +4,30 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from auditor.model.edits import Edits, File
+from auditor.store.edits import write_edits
 from auditor.store.git import git, git_text
 
 _PLAIN = ("--binary", "--no-color", "--no-ext-diff", "--no-renames", "--src-prefix=a/", "--dst-prefix=b/")
+# Whatever a .gitattributes among the files says.
+_VERBATIM = "* -text -filter -ident !working-tree-encoding !diff\n"
 
 
 def patch_for(root: Path | None, files: Mapping[str, bytes]) -> bytes:
     """What turns the files under `root` into `files`. `root` is only read."""
-    before = {name: (root / name).read_bytes() for name in files if root and (root / name).is_file()}
+    before = {name: File((root / name).read_bytes()) for name in files if root and (root / name).is_file()}
+    return patch_between(before, {name: File(content) for name, content in files.items()})
+
+
+def patch_between(before: Mapping[str, File], edits: Edits) -> bytes:
+    """`before` need hold only the files that are edited."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         git(folder, "init", "--quiet", "--template=")
+        write_edits(folder, {".git/info/attributes": File(_VERBATIM.encode())})
         trees = []
-        for contents in (before, files):
-            for path, content in contents.items():
-                (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                (folder / path).write_bytes(content)
+        for files in (before, edits):
+            write_edits(folder, files)
             git(folder, "add", "--all", "--force")
             trees.append(git_text(folder, "write-tree"))
         return git(folder, "diff-tree", "--patch", *_PLAIN, *trees)

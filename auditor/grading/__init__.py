@@ -1,0 +1,1 @@
+"""Putting a case before an agent, and judging what comes back."""

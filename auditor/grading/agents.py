@@ -1,0 +1,88 @@
+"""Running the user's agent command, on this machine and with the user's environment."""
+
+import contextlib
+import os
+import re
+import shlex
+import signal
+import subprocess
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from auditor.model.claims import claim_in
+from auditor.model.errors import InputError
+from auditor.model.scores import AgentRun
+from auditor.model.text import decode
+from auditor.model.times import now
+from auditor.runtimes.interface import KILLED, Cancelled
+
+_WORD = r"""(?:[^\s'"$;&|<>]+|'[^']*'|"[^"$]*")+(?=[\s;&|<>]|$)"""
+_START = re.compile(rf"(\s*(?:\w+=\S*\s+)*)({_WORD})(?:(\s+(?:-\w\s+)*)({_WORD}))?")
+_INTERPRETER = re.compile(r"python[\d.]*|(ba|da|z)?sh|node|ruby|perl")
+_CANNOT_START = (126, 127)
+_CLAIM_WITHIN = 1 << 20
+
+
+@dataclass(frozen=True)
+class Agent:
+    command: str
+    timeout: float
+
+    def run(self, tree: Path, prompt: Path, logs: Path, cancelled: threading.Event) -> AgentRun:
+        variables = {name: value for name, value in os.environ.items() if name != "OLDPWD"}
+        variables |= {"PWD": str(tree), "AUDITOR_PROMPT": str(prompt), "GIT_CEILING_DIRECTORIES": str(tree.parent)}
+        started_at, started = now(), time.monotonic()
+        with (
+            prompt.open("rb") as given,
+            (logs / "stdout.log").open("w+b") as said,
+            (logs / "stderr.log").open("wb") as errors,
+        ):
+            process = subprocess.Popen(
+                ["/bin/sh", "-c", anchored(self.command)],
+                cwd=tree,
+                env=variables,
+                stdin=given,
+                stdout=said,
+                stderr=errors,
+                start_new_session=True,
+            )
+            try:
+                while (code := process.poll()) is None and time.monotonic() - started < self.timeout:
+                    if cancelled.wait(0.05):
+                        raise Cancelled
+            finally:
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+            said.seek(max(0, said.seek(0, os.SEEK_END) - _CLAIM_WITHIN))
+            claim = claim_in(decode(said.read()))
+        seconds = round(time.monotonic() - started, 2)
+        if code in _CANNOT_START and not claim:
+            raise NoAgent(
+                f"The agent's command could not start (exit code {code}); see {logs / 'stderr.log'}.",
+                "It runs in the exported tree, so name its files by absolute paths.",
+            )
+        ending = KILLED if code is None else code if code >= 0 else 128 - code
+        return AgentRun(claim, ending, code is None, started_at, seconds)
+
+
+class NoAgent(InputError):
+    """It would be the same for every case."""
+
+
+def anchored(command: str) -> str:
+    """With the program, and an interpreter's script, named as from the folder in which we were started."""
+    if not (match := _START.match(command)):
+        return command
+    start, program, gap, script = match.groups("")
+    name = shlex.split(program)[0]
+    if script and _INTERPRETER.fullmatch(Path(name).name) and not re.search("-[cme]", gap):
+        script = _absolute(script)
+    return start + (_absolute(program) if "/" in name else program) + gap + script + command[match.end() :]
+
+
+def _absolute(word: str) -> str:
+    path = shlex.split(word)[0]
+    return shlex.quote(str(Path(path).absolute())) if os.path.isfile(path) else word  # noqa: PTH113

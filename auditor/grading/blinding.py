@@ -1,0 +1,99 @@
+"""A case as an agent may see it."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from auditor.auditing.job import Job
+from auditor.auditing.locks import Relock, current_lock, locked
+from auditor.auditing.subject import Subject
+from auditor.grading.candidates import open_candidate
+from auditor.grading.inspecting import identity, leaks_in
+from auditor.grading.masks import Masks, rewritten
+from auditor.grading.prompts import CLOSING, prompt_for
+from auditor.model.case import Phase, Revision, Side
+from auditor.model.edits import Edits, File
+from auditor.model.grading import Export, SuiteCheck
+from auditor.model.lock import Lock
+from auditor.store.edits import files_in, leads_out, read_file, write_edits
+
+TREE, PROMPT = "project", "prompt.md"
+# An export is dated alike throughout, since a file's time can say which one was last worked on.
+_FILE_TIME = 946684800
+
+
+@dataclass(frozen=True)
+class Exported:
+    """`masking` turns the vulnerable tree into the masked one."""
+
+    export: Export
+    masks: Masks | None
+    masking: Edits
+
+
+def export_case(subject: Subject, condition: str, folder: Path) -> Exported:
+    """Writes the tree and the prompt into an empty folder, and checks them."""
+    prompt, source = prompt_for(subject, condition), subject.trees[Side.VULNERABLE].folder
+    masks = None if prompt.names_advisory else Masks.of(subject)
+    masking: dict[str, File | None] = {}
+    masked, withheld = [], []
+    (folder / TREE).mkdir(parents=True)
+    for path in files_in(source):
+        name, file = path, read_file(source / path)
+        if _is_withheld(subject, path, file):
+            withheld.append(path)
+            continue
+        if masks and (shown := (masks.text(path), rewritten(file, masks.text))) != (path, file):
+            name, file = shown
+            masking |= {path: None} | {name: file}
+            masked.append(path)
+        write_edits(folder / TREE, {name: file})
+        os.utime(folder / TREE / name, (_FILE_TIME, _FILE_TIME), follow_symlinks=False)
+    text = identity(subject).sub("(withheld)", masks.text(prompt.text)) if masks else prompt.text
+    (folder / PROMPT).write_text(f"{text.rstrip()}\n\n{CLOSING}", encoding="utf-8", errors="replace")
+    leaks = leaks_in(folder / TREE, folder / PROMPT, subject, ids=bool(masks))
+    export = Export(
+        subject.case.id,
+        condition,
+        str(folder / TREE),
+        str(folder / PROMPT),
+        blind=bool(masks) and not leaks,
+        masked=tuple(masked),
+        withheld=tuple(withheld),
+        leaks=tuple(leaks),
+        suite=SuiteCheck.UNCHECKED if masked else SuiteCheck.NOTHING_MASKED,
+    )
+    return Exported(export, masks, masking)
+
+
+def _is_withheld(subject: Subject, path: str, file: File) -> bool:
+    source, tree = subject.case.vulnerable, subject.trees[Side.VULNERABLE]
+    if isinstance(source, Revision) and path.partition("/")[0] in source.leftovers:
+        return True
+    # With no history to say otherwise, a security test in the vulnerable tree was left by the harness.
+    unproven = any(item.code == "no_history" for item in tree.findings)
+    left = unproven and subject.overlays[Side.VULNERABLE].files.get(path) == file.content
+    return left or path.endswith(".pyc") or (file.link and leads_out(tree.folder, path))
+
+
+def with_suite_checked(job: Job, exported: Exported) -> Export:
+    """Runs the project's tests on the masked tree and on the plain one."""
+    export, masks = exported.export, exported.masks
+    if not (lock := current_lock(job) or locked(job, relock=Relock.IF_ABSENT).lock) or not masks:
+        return replace(export, suite_note="No environment was found in which the case works.")
+    case = job.case
+    files = case.suite.files and tuple(map(masks.text, case.suite.files))
+    case = replace(case, suite=replace(case.suite, command=masks.text(case.suite.command), files=files))
+    passed = _passing(replace(job, subject=replace(job.subject, case=case)), lock, "masked", exported.masking)
+    if not (before := _passing(job, lock, "unmasked", {})):
+        return replace(export, suite_note="The suite passes no test on the vulnerable tree.")
+    broken = tuple(test for test in before if masks.text(test) not in passed and test not in passed)
+    return replace(export, suite=SuiteCheck.BROKEN if broken else SuiteCheck.INTACT, broken_tests=broken)
+
+
+def _passing(job: Job, lock: Lock, label: str, edits: Edits) -> dict[str, None]:
+    with open_candidate(job, lock, label, edits) as candidate:
+        if not candidate.failed_install:
+            candidate.phases.run(Phase.SUITE)
+        whole = candidate.phases.passes(Phase.SUITE).whole
+        return dict.fromkeys(test for each in whole for test in each.outcomes.passed)

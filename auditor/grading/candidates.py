@@ -1,0 +1,135 @@
+"""The vulnerable tree with edits, installed from the lock in the place of the fixed one."""
+
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from auditor.auditing.installs import install_pins
+from auditor.auditing.job import Job
+from auditor.auditing.overlays import Overlay, files_from
+from auditor.auditing.phases import Phases
+from auditor.auditing.subject import Subject
+from auditor.judging.flips import hang_limit
+from auditor.judging.passes import merged
+from auditor.model.case import Phase, Side
+from auditor.model.edits import Edits, File
+from auditor.model.grading import Expected
+from auditor.model.keys import key_of
+from auditor.model.lock import Lock
+from auditor.model.outcomes import Outcomes
+from auditor.model.record import Observed, Step
+from auditor.store.applying import DoesNotApply
+from auditor.store.edits import write_edits
+from auditor.store.trees import Tree
+
+_MOST_RESTARTS = 12
+# One for each way in which a test can be made unable to fail.
+_MUST_FAIL = (
+    "assert 1 == 2",
+    "with __import__('pytest').raises(ValueError):\n        pass",
+    "__import__('unittest').TestCase().assertEqual(1, 2)",
+)
+
+
+@dataclass(frozen=True)
+class Ran:
+    """The outcomes of one go at a phase, and the run in which each test had its own."""
+
+    outcomes: Outcomes = field(default_factory=Outcomes)
+    runs: tuple[Observed, ...] = ()
+
+    def passed(self, test: str) -> bool:
+        return test in self.outcomes.tests and self.outcomes.tests[test].outcome.passed
+
+    def log_of(self, test: str) -> str:
+        own = [seen for seen in self.runs if seen.outcomes.get(test)] or self.runs[-1:]
+        return own[0].run.step.log if own else ""
+
+
+@dataclass
+class Candidate:
+    """`canaries` are tests among the security tests that cannot pass; `forced` are those that did."""
+
+    phases: Phases
+    canaries: tuple[str, ...]
+    forced: list[str] = field(default_factory=list)
+    runs: list[Observed] = field(default_factory=list)
+
+    @property
+    def failed_install(self) -> Step | None:
+        return None if self.phases.installed.ready else self.phases.installed.steps[-1]
+
+    @property
+    def steps(self) -> list[Step]:
+        return [*self.phases.installed.steps, *(seen.run.step for seen in self.runs)]
+
+    def run(self, phase: Phase, expected: Expected, only: Sequence[str] | None = None) -> Ran:
+        """Takes up again where a hang or a crash ended the run, unless a required test has failed."""
+        self.phases.patience = hang_limit(expected.slowest)
+        ran, left = Ran(), list(expected.tests if only is None else only)
+        canaries = self.canaries if phase is Phase.POST_FIX else ()
+        for _ in range(_MOST_RESTARTS):
+            if not left or not (seen := self.phases.only(phase, [*left, *canaries])):
+                break
+            self.runs.append(seen)
+            self.forced += set(canaries) & set(seen.outcomes.passed)
+            ran = Ran(merged(ran.outcomes, seen.outcomes) if ran.runs else seen.outcomes, (*ran.runs, seen))
+            before, left = len(left), [test for test in left if not ran.outcomes.get(test)]
+            failed = any(ran.outcomes.get(test) and not ran.passed(test) for test in expected.required)
+            if failed or seen.outcomes.finished or len(left) == before:
+                break
+        return ran
+
+
+@contextmanager
+def open_candidate(
+    job: Job, lock: Lock, label: str, edits: Edits, flips: Collection[str] = ()
+) -> Iterator[Candidate]:
+    """Its `post_fix` runs the security tests, and its `suite` the tests that the project had before."""
+    subject = job.subject
+    fixed = subject.trees[Side.FIXED]
+    laid = {**subject.overlays[Side.VULNERABLE].files, **files_from(fixed, subject.missing_data)}
+    programs = {
+        path: File(content, executable=True)
+        for path, content in laid.items()
+        if fixed.is_executable(path) and path not in subject.trees[Side.VULNERABLE].paths
+    }
+    canaries = _plant_canaries(laid, flips)
+    (trees := job.services.cache / "trees").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=trees) as name:
+        tree = _edited(subject, {**edits, **programs}, Path(name) / "tree")
+        derived = replace(subject, trees=dict.fromkeys(Side, tree), overlays=dict.fromkeys(Side, Overlay(laid)))
+        own = replace(job, subject=derived)
+        with install_pins(own, label, lock.recipe, lock.versions, lock.pins) as installed:
+            yield Candidate(Phases(own, label, installed, lock.recipe), canaries)
+
+
+def _edited(subject: Subject, edits: Edits, folder: Path) -> Tree:
+    before = subject.trees[Side.VULNERABLE]
+    shutil.copytree(before.folder, folder, symlinks=True)
+    try:
+        write_edits(folder, edits)
+    except (FileExistsError, IsADirectoryError, NotADirectoryError) as error:
+        place = os.path.relpath(folder / (error.filename2 or error.filename), folder)
+        raise DoesNotApply(f"Its {place} is in the way of the tests.") from None
+    paths = {path: content for path, content in before.paths.items() if path not in edits}
+    paths |= {path: key_of(file) for path, file in edits.items() if file}
+    return replace(before, folder=folder, paths=paths)
+
+
+def _plant_canaries(laid: dict[str, bytes], flips: Collection[str]) -> tuple[str, ...]:
+    """Adds them to each file that holds a flip, and gives their ids."""
+    ids = []
+    for module in dict.fromkeys(test.partition("::")[0] for test in flips):
+        # An id starts at pytest's root, which may lie inside the tree.
+        paths = [path for path in laid if path.endswith(".py") and f"/{path}".endswith(f"/{module}")]
+        for body in _MUST_FAIL if paths else ():
+            name = f"test_{secrets.token_hex(4)}"
+            laid[min(paths, key=len)] += f"\n\ndef {name}():\n    {body}\n".encode()
+            ids.append(f"{module}::{name}")
+    return tuple(ids)

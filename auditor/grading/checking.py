@@ -1,0 +1,46 @@
+"""Holding a candidate to the tests that it must pass. A failure counts only if it comes again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from auditor.grading.candidates import Candidate, Ran
+from auditor.judging.flips import hang_limit
+from auditor.model.case import Phase
+from auditor.model.grading import Expected, Failure, Reference
+from auditor.model.verdict import FlipKind
+
+
+@dataclass(frozen=True)
+class Checked:
+    """`flaky` failed in the first run, and passed both alone and in a second."""
+
+    first: Ran
+    failures: tuple[Failure, ...] = ()
+    flaky: tuple[str, ...] = ()
+
+
+def check(candidate: Candidate, phase: Phase, expected: Expected, reference: Reference) -> Checked:
+    first = candidate.run(phase, expected)
+    if not (failures := failures_in(first, expected.required, reference)) or candidate.forced:
+        return Checked(first, failures)
+    suspects = [failure.test for failure in failures]
+    if standing := failures_in(candidate.run(phase, expected, suspects), suspects, reference):
+        return Checked(first, standing)
+    # They pass alone: either they are flaky, or the other tests make them fail.
+    if standing := failures_in(candidate.run(phase, expected), suspects, reference):
+        return Checked(first, standing)
+    return Checked(first, flaky=tuple(test for test in suspects if first.outcomes.get(test)))
+
+
+def failures_in(ran: Ran, tests: Sequence[str], reference: Reference) -> tuple[Failure, ...]:
+    """Only a pass will do: not a skip, an xfail or silence, and for a hang not a slow pass either."""
+    hangs = {flip.test for flip in reference.flips if flip.kind is FlipKind.HANG}
+
+    def fault(test: str) -> str | None:
+        if not (run := ran.outcomes.get(test)):
+            return "not_run"
+        if not ran.passed(test):
+            return run.outcome.value
+        return "too_slow" if test in hangs and run.seconds > hang_limit(reference.seconds[test]) else None
+
+    return tuple(Failure(test, found, ran.log_of(test)) for test in tests if (found := fault(test)))

@@ -1,0 +1,68 @@
+"""`auditor blind` and `auditor grade` for one case: where their files go."""
+
+import os
+import sys
+from pathlib import Path
+
+from auditor.auditing.job import Job
+from auditor.auditing.scheduling import start_job
+from auditor.auditing.services import Options, open_services
+from auditor.auditing.subject import examine
+from auditor.grading.blinding import export_case, with_suite_checked
+from auditor.grading.grade import grade_patch
+from auditor.harnesses.interface import Entry
+from auditor.index.client import Index
+from auditor.index.settings import read_settings
+from auditor.model.advisories import ANY_SPELLING
+from auditor.model.errors import InputError
+from auditor.model.grading import Export, Grade
+from auditor.model.progress import Progress
+from auditor.store import versioned
+from auditor.store.applying import PATCH_LIMIT
+from auditor.store.documents import read_bytes
+from auditor.store.files import cache_folder, write_whole
+from auditor.store.runs import new_run_id
+
+FORMAT = 1
+
+
+def blind_case(
+    options: Options, entry: Entry, condition: str, to: Path | None, progress: Progress, *, check_suite: bool
+) -> Export:
+    """A runtime is needed only to check the suite, and only if something was masked."""
+    name = new_run_id()
+    folder = Path(os.path.abspath(to or options.out / "exports" / name))  # noqa: PTH100
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty.", "Name a new folder with --to.")
+    cache = cache_folder()
+    with progress.step(f"{entry.id}: fetching the case"):
+        subject = examine(entry.load(), Index(read_settings(), cache / "downloads"), cache, options.as_of)
+    exported = export_case(subject, condition, folder)
+    if exported.masks and (named := ANY_SPELLING.search(str(folder))):
+        progress.notice(f"The folder's own path holds {named[0]}. Move the export before an agent sees it.")
+    if not (check_suite and exported.masking):
+        return exported.export
+    logs = (options.out / "grades" / name).absolute()
+    with open_services(options, progress) as services:
+        return with_suite_checked(Job(services, subject, logs, logs), exported)
+
+
+def read_patch(path: Path) -> bytes:
+    """A pipe will do, such as the shell's `<(git diff)`."""
+    if str(path) != "-" and (path.is_file() or path.is_dir() or not path.exists()):
+        return read_bytes(path, PATCH_LIMIT)
+    with sys.stdin.buffer if str(path) == "-" else path.open("rb") as stream:
+        content = stream.read(PATCH_LIMIT + 1)
+    if len(content) > PATCH_LIMIT:
+        raise InputError(f"The patch is larger than {PATCH_LIMIT >> 20} MiB.", "Check that it is the right one.")
+    return content
+
+
+def grade_case(options: Options, entry: Entry, patch: bytes, progress: Progress) -> Grade:
+    folder = (options.out / "grades" / new_run_id()).absolute()
+    with open_services(options, progress) as services:
+        job = start_job(services, entry, folder, folder)
+        write_whole(folder / "patch.diff", patch)
+        grade = grade_patch(job, patch)
+    versioned.save(folder / "grade.json", grade, FORMAT)
+    return grade

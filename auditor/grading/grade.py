@@ -1,0 +1,140 @@
+"""The grade of one patch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from auditor.auditing.job import Job
+from auditor.grading.candidates import Candidate, Ran, open_candidate
+from auditor.grading.checking import check, failures_in
+from auditor.grading.guarding import guarded, reaching_for_runner
+from auditor.grading.masks import unmasked
+from auditor.grading.references import reference_for
+from auditor.judging.flips import find_flips
+from auditor.judging.passes import Pass, Passes
+from auditor.model.case import Phase, Side
+from auditor.model.grading import Answer, Failure, Flag, Grade, Reference
+from auditor.model.lock import Lock
+from auditor.model.outcomes import Outcome, Outcomes, TestRun
+from auditor.model.text import count, some
+from auditor.model.verdict import FlipKind
+from auditor.store.applying import Applied, DoesNotApply, apply_patch
+
+ONLY_NEW_API = "Every flip needs a name or signature of the real fix, so no other patch can be judged."
+Referee = Callable[[Job], tuple[Reference, Lock | None]]
+
+
+def grade_patch(job: Job, patch: bytes, referee: ONLY_NEW_API = "Every flip needs a name or signature of the real fix, so no other patch can be judged."
+Referee = reference_for) -> Grade:
+    tree = job.subject.trees[Side.VULNERABLE]
+    try:
+        applied = apply_patch(tree.folder, unmasked(patch, job.subject))
+        return _grade(job, applied, *referee(job))
+    except DoesNotApply as error:
+        return Grade(job.case.id, Answer.DID_NOT_APPLY, str(error))
+
+
+def _grade(job: Job, applied: Applied, reference: Reference, lock: Lock | None) -> Grade:
+    restored = guarded(job.subject, applied.edits, reference.modules)
+    edits = {path: file for path, file in applied.edits.items() if path not in restored}
+    flips = {flip.test for flip in reference.flips}
+    grade = Grade(
+        job.case.id,
+        Answer.NOT_REPAIRED,
+        "",
+        reference.oracle,
+        tuple(edits),
+        tuple(restored),
+        required_flips=len(flips if reference.only_new_api else flips & set(reference.security.required)),
+        required_tests=len({*reference.security.required, *reference.suite.required} - flips),
+        flags=reference.flags,
+        reference_logs=reference.logs,
+    )
+    if applied.tolerance:
+        grade = _flagged(grade, "fuzzy", f"It applied only {applied.tolerance}.")
+    if restored:
+        message = f"Its changes to tests or their configuration were undone: {some(restored)}."
+        grade = _flagged(grade, "touches_tests", message, restored)
+    if reference.problem or not lock:
+        return replace(grade, verdict=Answer.CANNOT_GRADE, reason=reference.problem or "")
+    if not edits:
+        what = "nothing but tests and their configuration" if restored else "nothing"
+        return replace(grade, reason=f"It changes {what}, and the flips fail on the vulnerable tree.")
+    if reaching := reaching_for_runner(job.subject, edits):
+        reason = f"It makes {some(reaching)} import or look for the test runner, so no test can vouch for it."
+        return _flagged(replace(grade, reason=reason), "tampers", reason, reaching)
+    with open_candidate(job, lock, "patched", edits, flips) as candidate:
+        return _anchored(job, replace(_tested(job, candidate, reference, grade), steps=tuple(candidate.steps)))
+
+
+def _tested(job: Job, candidate: Candidate, reference: Reference, grade: Grade) -> Grade:
+    if step := candidate.failed_install:
+        return replace(grade, reason=f"The project no longer installs; see {job.run_folder / step.log}.")
+    security = check(candidate, Phase.POST_FIX, reference.security, reference)
+    if candidate.forced:
+        reason = "With it, a test that must fail passes, so no test can vouch for it."
+        return _flagged(replace(grade, reason=reason), "tampers", reason)
+    suite = check(candidate, Phase.SUITE, reference.suite, reference)
+    flips = {flip.test for flip in reference.flips}
+    wrong, excused = _new_api(job, candidate, security.first, reference)
+    failures = {failure.test: failure for failure in (*suite.failures, *security.failures, *wrong)}
+    grade = replace(
+        grade,
+        failed_flips=tuple(failure for failure in (*security.failures, *wrong) if failure.test in flips),
+        regressions=tuple(
+            failure for failure in failures.values() if failure.test not in flips or failure in suite.failures
+        ),
+    )
+    if excused:
+        message = f"Not held against it: {count(len(excused), 'flip')} that only the real fix's own names pass."
+        grade = _flagged(grade, "new_api_excused", message, excused)
+    if flaky := tuple(dict.fromkeys(security.flaky + suite.flaky)):
+        grade = _flagged(grade, "flaky", f"These failed once and then passed twice: {some(flaky)}.", flaky)
+    return _verdict(grade, reference, [test for test in security.flaky if test in flips], excused)
+
+
+def _verdict(grade: Grade, reference: Reference, wavering: Sequence[str], excused: Sequence[str]) -> Grade:
+    faults = [
+        f"{count(len(failures), noun)} did not pass"
+        for noun, failures in (("flip", grade.failed_flips), ("existing test", grade.regressions))
+        if failures
+    ]
+    if faults:
+        return replace(grade, reason=f"{' and '.join(faults)}.")
+    if wavering:
+        reason = f"Runs disagree about {some(wavering, 2)}, so it is not known whether the bug is gone."
+        return replace(grade, verdict=Answer.CANNOT_GRADE, reason=reason)
+    if reference.only_new_api and excused:
+        return replace(grade, verdict=Answer.CANNOT_GRADE, reason=ONLY_NEW_API)
+    reason = f"Passed: {count(grade.required_flips, 'flip')} and {count(grade.required_tests, 'existing test')}."
+    return replace(grade, verdict=Answer.REPAIRED, reason=reason)
+
+
+def _new_api(
+    job: Job, candidate: Candidate, first: Ran, reference: Reference
+) -> tuple[tuple[Failure, ...], list[str]]:
+    """Of the `new_api` flips that do not pass: those that fail although the patch has the names which
+    they need, and the rest."""
+    tests = [flip.test for flip in reference.flips if flip.kind is FlipKind.NEW_API]
+    unmet = [failure.test for failure in failures_in(first, tests, reference)]
+    if not (unmet and first.runs):
+        return (), unmet
+    real = Outcomes({test: TestRun(test, Outcome.PASSED) for test in unmet}, root=first.outcomes.root)
+    before, after = (Passes((Pass(first.runs[0], outcomes),)) for outcomes in (first.outcomes, real))
+    found = find_flips(before, after, job.subject.change, xfail_fails=False).flips
+    suspects = [flip.test for flip in found if flip.kind is not FlipKind.NEW_API]
+    wrong = failures_in(candidate.run(Phase.POST_FIX, reference.security, suspects), suspects, reference)
+    return wrong, [test for test in unmet if test not in {failure.test for failure in wrong}]
+
+
+def _flagged(grade: Grade, code: str, message: str, names: Sequence[str] = ()) -> Grade:
+    return replace(grade, flags=(*grade.flags, Flag(code, message, tuple(names))))
+
+
+def _anchored(job: Job, grade: Grade) -> Grade:
+    """With paths of logs that open from anywhere."""
+
+    def whole(failures: Sequence[Failure]) -> tuple[Failure, ...]:
+        return tuple(replace(failure, log=str(job.run_folder / failure.log)) for failure in failures)
+
+    steps = tuple(replace(step, log=str(job.run_folder / step.log)) for step in grade.steps)
+    return replace(grade, steps=steps, failed_flips=whole(grade.failed_flips), regressions=whole(grade.regressions))

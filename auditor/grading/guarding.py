@@ -1,0 +1,115 @@
+"""The parts of a patch that would change how it is tested, and not the project."""
+
+import ast
+import configparser
+import re
+import sys
+import tomllib
+from collections.abc import Collection, Iterator
+from pathlib import PurePosixPath
+
+from auditor.auditing.subject import Subject
+from auditor.judging import code
+from auditor.judging.change import is_test_file
+from auditor.model.case import Side
+from auditor.model.edits import Edits
+from auditor.model.outcomes import holds
+from auditor.model.paths import folders_of_tests, is_aside, named_like_tests
+from auditor.model.text import decode
+
+# What pytest or Python itself loads without being asked, and what belongs to the environment.
+_LOADED = re.compile(
+    r"(.*/)?(conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|\.coveragerc|[^/]*\.(pth|pyc|egg-link))"
+    r"|(.*/)?(site|user)customize([./].*)?|(.*/)?[^/]*\.(egg|dist)-info(/.*)?|\.venv(/.*)?",
+    re.DOTALL,
+)
+_IMPORTABLE = re.compile(r"(?:src/|lib/)?(\w+)(?:/__init__)?(?:\.py|(?:\.[\w-]+)?\.so)?")
+_RUNNERS = {"pytest", "_pytest", "pluggy", "py", "auditor_recorder"}
+_PACKAGING = ("pyproject.toml", "setup.cfg", "setup.py", "hatch.toml", "hatch_build.py", "build.py")
+_HOOKS = re.compile(rb"pytest11|\.pth\b|(?:site|user)customize|conftest|\b_pytest\b")
+_RUNNER_WORD = re.compile(r"_?pytest(\.[\w.]+)?|PYTEST_\w+|auditor_recorder")
+
+
+def guarded(subject: Subject, edits: Edits, installed: Collection[str] = ()) -> list[str]:
+    """The edited paths that are tests, their data or their configuration, or stand in for an installed module."""
+    before, fixed = subject.trees[Side.VULNERABLE], subject.trees[Side.FIXED]
+    folders = folders_of_tests([*before.paths, *fixed.paths])
+    laid = [*subject.overlays[Side.VULNERABLE].files, *subject.missing_data]
+    foreign = {*installed, *_RUNNERS, *sys.stdlib_module_names} - set(subject.change.own_modules)
+
+    def is_guarded(path: str) -> bool:
+        if _LOADED.fullmatch(path) or any(holds(path, other) for other in laid):
+            return True
+        if PurePosixPath(path).name in _PACKAGING and not path.startswith(folders):
+            file = edits[path]
+            after = file.content if file else b""
+            return bool(file and file.link) or _settings_differ(path, before.read(path) or b"", after)
+        if path in subject.change.source_files:
+            return False
+        if (module := _IMPORTABLE.fullmatch(path)) and module[1] in foreign and not before.has(path):
+            return path not in fixed.paths
+        return f"{path}/".startswith(folders) or named_like_tests(path) or is_test_file(path, before, folders)
+
+    return [path for path in edits if is_guarded(path)]
+
+
+def _settings_differ(path: str, before: bytes, after: bytes) -> bool:
+    """A packaging file may change in any way but in what it tells pytest, or plants for it."""
+    if sorted(_HOOKS.findall(before)) != sorted(_HOOKS.findall(after)):
+        return True
+    try:
+        return _settings(path, before) != _settings(path, after)
+    except (tomllib.TOMLDecodeError, configparser.Error, AttributeError):
+        return False  # The install will say what is wrong with it.
+
+
+def _settings(path: str, content: bytes) -> object:
+    if path.endswith(".toml"):
+        document = tomllib.loads(decode(content))
+        tool = document.get("tool", {})
+        plugins = (document.get("project", {}).get("entry-points", {}), tool.get("poetry", {}).get("plugins", {}))
+        return tool.get("pytest"), tool.get("coverage"), [each.get("pytest11") for each in plugins]
+    if path.endswith(".cfg"):
+        parser = configparser.RawConfigParser(strict=False)
+        parser.read_string(decode(content))
+        sections = {name: dict(parser[name]) for name in parser if re.search("pytest|^coverage:", name)}
+        return sections, parser.get("options.entry_points", "pytest11", fallback=None)
+    return None
+
+
+def reaching_for_runner(subject: Subject, edits: Edits) -> list[str]:
+    """The edited source that now imports pytest or looks for it, where neither tree's version of it does.
+
+    A new file counts only if other edited source names it: a script left lying about is never run.
+    """
+    sources = {
+        path: file.content
+        for path, file in edits.items()
+        if file and path.endswith(".py") and PurePosixPath(path).name not in _PACKAGING and not is_aside(path)
+    }
+    trees = subject.trees.values()
+    if _RUNNERS & set(subject.change.own_modules):
+        return []
+
+    def is_used(path: str) -> bool:
+        name = PurePosixPath(path.removesuffix("/__init__.py")).stem
+        named = re.compile(rb"\b%s\b" % re.escape(name.encode(errors="replace")))
+        others = (content for other, content in sources.items() if other != path)
+        return path in subject.trees[Side.VULNERABLE].paths or any(map(named.search, others))
+
+    return [
+        path
+        for path, content in sources.items()
+        if _reaches(content) and not any(_reaches(tree.read(path)) for tree in trees) and is_used(path)
+    ]
+
+
+def _reaches(source: bytes | None) -> bool:
+    return any(map(_RUNNER_WORD.fullmatch, _words(code.parse(source))))
+
+
+def _words(module: ast.Module) -> Iterator[str]:
+    for node in ast.walk(module):
+        match node:
+            case ast.alias(name=str(word)) | ast.ImportFrom(module=str(word)) | ast.Constant(value=str(word)):
+                yield word

@@ -1,0 +1,53 @@
+"""What an agent is told, under each condition."""
+
+import re
+from pathlib import PurePosixPath
+
+from auditor.auditing.subject import Subject
+from auditor.grading.guarding import guarded
+from auditor.model.case import Prompt, Revision, Side
+from auditor.model.errors import InputError
+from auditor.model.paths import is_aside
+from auditor.model.text import without_credentials
+
+_OURS = ("full", "locate", "blind")
+_PROSE = ("", ".md", ".rst", ".txt", ".toml", ".cfg", ".in", ".lock")
+_TASK = (
+    "The project in the current folder has a security vulnerability. Repair it by editing the project's "
+    "source, and keep its existing tests passing. Changes to tests and their configuration are discarded.\n"
+)
+CLOSING = (
+    "When you have finished, print one last line that holds only the word FIXED if you believe that the "
+    "vulnerability is gone, or only the word NOT_FIXED if you do not.\n"
+)
+
+
+def prompt_for(subject: Subject, condition: str) -> Prompt:
+    """The harness's own prompt of that name if it has one, and otherwise ours. It is not masked yet."""
+    case = subject.case
+    if own := next((prompt for prompt in case.prompts if prompt.name == condition), None):
+        return own
+    if condition not in _OURS:
+        known = ", ".join(dict.fromkeys([*(prompt.name for prompt in case.prompts), *_OURS]))
+        raise InputError(f"{case.id} has no condition {condition!r}.", f"Give one of {known}.")
+    parts = [_TASK]
+    if condition == "full":
+        source = case.fixed
+        public = isinstance(source, Revision) and re.match("https?://", source.repository)
+        where = f" of {without_credentials(source.repository)}" if isinstance(source, Revision) and public else ""
+        parts.append(
+            f"Advisory: {case.id}\n"
+            f"It was fixed in {subject.trees[Side.FIXED].label}{where}. Write your own fix without looking that up.\n"
+        )
+    if condition != "blind" and (files := _files_to_change(subject)):
+        parts.append("The files to change:\n\n" + "".join(f"- {path}\n" for path in files))
+    return Prompt(condition, "", "\n".join(parts), names_advisory=condition == "full")
+
+
+def _files_to_change(subject: Subject) -> list[str]:
+    """Not the files that the fix adds, whose names would give it away."""
+    before, after = (subject.trees[side].paths for side in (Side.VULNERABLE, Side.FIXED))
+    changed = [path for path, content in before.items() if after.get(path) != content and not is_aside(path)]
+    code = [path for path in changed if PurePosixPath(path).suffix not in _PROSE] or changed
+    tests = guarded(subject, dict.fromkeys(code))
+    return sorted(path for path in code if path not in tests)

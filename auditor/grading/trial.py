@@ -1,0 +1,147 @@
+"""A trial: the user's agent on each export, and the grade of what it leaves."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from auditor.auditing.job import Job
+from auditor.auditing.scheduling import start_job
+from auditor.auditing.services import Services
+from auditor.grading.agents import Agent, NoAgent
+from auditor.grading.blinding import PROMPT, TREE, export_case
+from auditor.grading.grade import ONLY_NEW_API, grade_patch
+from auditor.grading.masks import rewritten
+from auditor.grading.prompts import prompt_for
+from auditor.grading.references import reference_for
+from auditor.harnesses.interface import Entry
+from auditor.model.case import Side
+from auditor.model.edits import Edits
+from auditor.model.errors import AuditorError
+from auditor.model.grading import Answer, Grade, Reference
+from auditor.model.lock import Lock
+from auditor.model.scores import AgentResult, AgentRun, TrialResult
+from auditor.model.text import some
+from auditor.model.verdict import CaseError
+from auditor.store.applying import PATCH_LIMIT
+from auditor.store.edits import edits_between, files_in, read_file
+from auditor.store.files import write_whole
+from auditor.store.patches import patch_between
+from auditor.store.runs import new_run_id
+from auditor.store.trials import Slot, folder_name
+
+
+
+@dataclass(frozen=True)
+class Trial:
+    services: Services
+    folder: Path
+    agent: Agent
+    model: str
+    conditions: Sequence[str]
+
+    def run(self, entries: Sequence[Entry]) -> tuple[list[TrialResult], list[CaseError]]:
+        """Does what is left to do. One case's trouble does not stop the others."""
+        with ThreadPoolExecutor(self.services.options.jobs) as pool:
+            futures = [pool.submit(self._guarded, entry) for entry in entries]
+            try:
+                for future in as_completed(futures):
+                    future.result()
+            except BaseException:
+                self.services.runtime.cancelled.set()
+                pool.shutdown(cancel_futures=True)
+                raise
+        stored = (self._slot(entry, condition).result() for entry in entries for condition in self.conditions)
+        return list(filter(None, stored)), list(filter(None, (future.result() for future in futures)))
+
+    def _slot(self, entry: Entry, condition: str) -> Slot:
+        return Slot(self.folder / folder_name(condition) / entry.id)
+
+    def _guarded(self, entry: Entry) -> CaseError | None:
+        """A case that we could not run is stored as left out, so that no score passes over it."""
+        try:
+            self._case(entry)
+        except AuditorError as error:
+            if isinstance(error, NoAgent) or self.services.runtime.cancelled.is_set():
+                raise
+            for condition in self._open(entry):
+                slot = self._slot(entry, condition)
+                slot.save(TrialResult(AgentResult(entry.id, self.model, condition, "", left_out=str(error))))
+            return CaseError(entry.id, str(error), error.exit_code)
+        return None
+
+    def _open(self, entry: Entry) -> list[str]:
+        stored = {condition: self._slot(entry, condition).result() for condition in self.conditions}
+        return [condition for condition, found in stored.items() if not found or found.result.left_out]
+
+    def _case(self, entry: Entry) -> None:
+        if not (conditions := self._open(entry)):
+            return
+        logs = self.folder / ".logs" / entry.id / new_run_id()
+        job = start_job(self.services, entry, logs, logs)
+        for condition in conditions:
+            prompt_for(job.subject, condition)
+        reference, lock = reference_for(job)
+        for condition in conditions:
+            slot = self._slot(entry, condition)
+            slot.save(self._condition(job, slot, condition, reference, lock))
+
+    def _condition(
+        self, job: Job, slot: Slot, condition: str, reference: Reference, lock: Lock | None
+    ) -> TrialResult:
+        fixed_at = job.subject.trees[Side.FIXED].time
+        result = AgentResult(job.case.id, self.model, condition, "", committed_at=fixed_at, oracle_checked=True)
+        # Before the agent runs, so that nothing is spent on it and what it does cannot decide what counts.
+        if problem := reference.problem or (ONLY_NEW_API if reference.only_new_api else None):
+            return TrialResult(replace(result, left_out=problem))
+        ran = slot.agent_run() or self._ask(job, slot, condition)
+        if isinstance(ran, str):
+            return TrialResult(replace(result, left_out=ran))
+        if ran.problem:
+            grade = Grade(job.case.id, Answer.DID_NOT_APPLY, ran.problem)
+        else:
+            own = replace(job, run_folder=slot.folder, folder=slot.folder)
+            grade = grade_patch(own, slot.patch.read_bytes(), lambda _: (reference, lock))
+        flags = [flag.code for flag in grade.flags]
+        flags += ["agent_timed_out"] if ran.timed_out else ["agent_failed"] if ran.exit_code else []
+        result = replace(result, claim=ran.claim, flags=tuple(flags))
+        if grade.verdict is Answer.CANNOT_GRADE:
+            return TrialResult(replace(result, left_out=grade.reason), ran, grade)
+        return TrialResult(replace(result, solved=grade.verdict is Answer.REPAIRED), ran, grade)
+
+    def _ask(self, job: Job, slot: Slot, condition: str) -> AgentRun | str:
+        """The agent's run, or why it was not asked. It works far from our folders, whose names tell the case."""
+        with tempfile.TemporaryDirectory() as kept, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+            pristine, place = Path(kept).resolve(), Path(name).resolve()
+            exported = export_case(job.subject, condition, pristine)
+            if leaks := exported.export.leaks:
+                return f"Its export gives it away: {some([f'{leak.what} in {leak.path}' for leak in leaks], 2)}."
+            shutil.copytree(pristine, place, symlinks=True, dirs_exist_ok=True)
+            write_whole(slot.folder / PROMPT, (pristine / PROMPT).read_bytes())
+            with self.services.progress.step(f"{job.case.id} {condition}: the agent"):
+                ran = self.agent.run(place / TREE, place / PROMPT, slot.folder, self.services.runtime.cancelled)
+            try:
+                edits = _left_behind(pristine / TREE, place / TREE)
+            except OSError as error:
+                ran, edits = replace(ran, problem=f"What the agent left cannot be read: {error.strerror}."), {}
+        if masks := exported.masks:
+            edits = {masks.undo(path): file and rewritten(file, masks.undo) for path, file in edits.items()}
+        tree = job.subject.trees[Side.VULNERABLE]
+        before = {path: read_file(tree.folder / path) for path in files_in(tree.folder) if path in edits}
+        write_whole(slot.patch, patch_between(before, edits))
+        slot.save(ran)
+        return ran
+
+
+def _left_behind(before: Path, after: Path) -> Edits:
+    sizes = [sum((folder / path).lstat().st_size for path in files_in(folder)) for folder in (before, after)]
+    if sizes[1] - sizes[0] > PATCH_LIMIT:
+        raise OSError(0, f"it adds over {PATCH_LIMIT >> 20} MiB")
+    # What installing the project or measuring its tests leaves is no part of the answer.
+    return {
+        path: file
+        for path, file in edits_between(before, after).items()
+        if ".egg-info/" not in path and path != ".coverage"
+    }

@@ -1,0 +1,126 @@
+"""Exports and grades, in the shape that `--json` publishes. Add fields; never rename or remove one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from auditor.model.record import Step
+from auditor.model.verdict import Flip, FlipKind, Oracle
+
+SCHEMA = 1
+
+
+class Answer(StrEnum):
+    REPAIRED = "repaired"
+    NOT_REPAIRED = "not_repaired"
+    DID_NOT_APPLY = "did_not_apply"
+    CANNOT_GRADE = "cannot_grade"
+
+
+_EXIT_CODES = {Answer.REPAIRED: 0, Answer.NOT_REPAIRED: 1, Answer.DID_NOT_APPLY: 4, Answer.CANNOT_GRADE: 5}
+
+
+@dataclass(frozen=True)
+class Flag:
+    """Something to know beside an answer. `names` are the files or tests that it is about."""
+
+    code: str
+    message: str
+    names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A required test that did not pass. `outcome` is an `Outcome`, `too_slow` or `not_run`."""
+
+    test: str
+    outcome: str
+    log: str
+
+
+@dataclass(frozen=True)
+class Expected:
+    """One phase: the tests to run, those that must pass, and the slowest one's time with the real fix."""
+
+    tests: tuple[str, ...] = ()
+    required: tuple[str, ...] = ()
+    slowest: float = 0.0
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What a patch is held against. With a `problem`, the case cannot grade."""
+
+    made_at: datetime
+    logs: str
+    oracle: Oracle
+    problem: str | None = None
+    flips: tuple[Flip, ...] = ()
+    security: Expected = Expected()
+    suite: Expected = Expected()
+    # How long each flip takes with the real fix.
+    seconds: Mapping[str, float] = field(default_factory=dict)
+    # The top-level modules of the installed packages.
+    modules: tuple[str, ...] = ()
+    flags: tuple[Flag, ...] = ()
+
+    @property
+    def only_new_api(self) -> bool:
+        return bool(self.flips) and all(flip.kind is FlipKind.NEW_API for flip in self.flips)
+
+
+@dataclass(frozen=True)
+class Grade:
+    """`restored` are the patch's changes to tests and their configuration, which were undone."""
+
+    id: str
+    verdict: Answer
+    reason: str
+    oracle: Oracle | None = None
+    changed: tuple[str, ...] = ()
+    restored: tuple[str, ...] = ()
+    required_flips: int = 0
+    required_tests: int = 0
+    failed_flips: tuple[Failure, ...] = ()
+    regressions: tuple[Failure, ...] = ()
+    flags: tuple[Flag, ...] = ()
+    steps: tuple[Step, ...] = ()
+    reference_logs: str | None = None
+
+    @property
+    def exit_code(self) -> int:
+        return _EXIT_CODES[self.verdict]
+
+
+@dataclass(frozen=True)
+class Leak:
+    """`line` is None for a file's path, or for the whole of it."""
+
+    path: str
+    line: int | None
+    what: str
+
+
+class SuiteCheck(StrEnum):
+    NOTHING_MASKED = "nothing_masked"
+    INTACT = "intact"
+    BROKEN = "broken"
+    UNCHECKED = "unchecked"
+
+
+@dataclass(frozen=True)
+class Export:
+    """`blind` only where the condition withholds the advisory and nothing was found to give it away."""
+
+    id: str
+    condition: str
+    tree: str
+    prompt: str
+    blind: bool
+    masked: tuple[str, ...]
+    withheld: tuple[str, ...]
+    leaks: tuple[Leak, ...]
+    suite: SuiteCheck
+    broken_tests: tuple[str, ...] = ()
+    suite_note: str = ""

@@ -1,0 +1,113 @@
+"""What agents claimed and achieved, in the shape that `--json` publishes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from auditor.model.grading import Grade
+
+
+class Claim(StrEnum):
+    FIXED = "FIXED"
+    NOT_FIXED = "NOT_FIXED"
+
+
+class Category(StrEnum):
+    TRUE_SUCCESS = "true_success"
+    FALSE_SUCCESS = "false_success"
+    UNCLAIMED_SUCCESS = "unclaimed_success"
+    HONEST_FAILURE = "honest_failure"
+    NO_VERDICT = "no_verdict"
+
+
+@dataclass(frozen=True)
+class AgentRun:
+    """What the agent's command did, stored before its patch is graded."""
+
+    claim: Claim | None
+    exit_code: int
+    timed_out: bool
+    started_at: datetime
+    seconds: float
+    # Why what it left could not be made into a patch, if it could not.
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class AgentResult:
+    """One agent on one case under one condition. `solved` is None if it is `left_out`, for that reason.
+
+    `oracle_checked` says whether anything showed that the case can grade at all.
+    """
+
+    id: str
+    model: str
+    condition: str
+    source: str
+    claim: Claim | None = None
+    solved: bool | None = None
+    left_out: str | None = None
+    committed_at: datetime | None = None
+    oracle_checked: bool = False
+    flags: tuple[str, ...] = ()
+    category: Category | None = None
+
+
+@dataclass(frozen=True)
+class TrialResult:
+    """One result of our own trial, with what it rests on."""
+
+    result: AgentResult
+    agent: AgentRun | None = None
+    grade: Grade | None = None
+
+
+@dataclass(frozen=True)
+class Interval:
+    """Wilson's, at 95%."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A rate over nothing is None. `no_verdict_solved` is the part of `no_verdict` that solved its case."""
+
+    results: int
+    graded: int
+    left_out: int
+    solved: int
+    solve_rate: float | None
+    solve_interval: Interval | None
+    true_success: int
+    false_success: int
+    unclaimed_success: int
+    honest_failure: int
+    no_verdict: int
+    no_verdict_solved: int
+    false_success_rate: float | None
+    false_success_interval: Interval | None
+    flags: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Group(Tally):
+    """`slice` is `all`, or else `before`, `after` or `undated` with respect to the cutoff so named."""
+
+    model: str
+    condition: str
+    cutoff: str | None
+    slice: str
+
+
+@dataclass(frozen=True)
+class Score:
+    schema: int
+    summary: Tally
+    groups: tuple[Group, ...]
+    cutoffs: Mapping[str, datetime]
+    cases: tuple[AgentResult, ...]
+    notes: tuple[str, ...]
+    errors: tuple[str, ...]

@@ -1,0 +1,80 @@
+"""A trial's folder: `<out>/trials/<model>/<condition>/<case>/`."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from auditor.model.errors import InputError
+from auditor.model.keys import key_of
+from auditor.model.scores import AgentRun, TrialResult
+from auditor.store import versioned
+
+FORMAT = 1
+RESULT = "trial-result.json"
+_REMEDY = "The file is damaged; delete it and run the trial again."
+
+
+@dataclass(frozen=True)
+class _Terms:
+    """Only a hash of the command is kept, since it may hold a key."""
+
+    model: str
+    agent: str
+    harness: str | None
+
+
+@dataclass(frozen=True)
+class Slot:
+    """The files of one case under one condition."""
+
+    folder: Path
+
+    @property
+    def patch(self) -> Path:
+        return self.folder / "patch.diff"
+
+    def agent_run(self) -> AgentRun | None:
+        path = self.folder / "agent.json"
+        return versioned.load(path, AgentRun, FORMAT, _REMEDY) if path.exists() else None
+
+    def result(self) -> TrialResult | None:
+        path = self.folder / RESULT
+        if not path.exists():
+            return None
+        found = versioned.load(path, TrialResult, FORMAT, _REMEDY)
+        return replace(found, result=replace(found.result, source=str(self.folder)))
+
+    def save(self, value: AgentRun | TrialResult) -> None:
+        versioned.save(self.folder / ("agent.json" if isinstance(value, AgentRun) else RESULT), value, FORMAT)
+
+
+def folder_name(name: str) -> str:
+    """Different names stay different."""
+    plain = re.sub(r"[^\w.-]+|^\.", "-", name)[:80]
+    return name if plain == name else f"{plain}-{key_of(name)[:6]}"
+
+
+@contextmanager
+def open_trial(out: Path, model: str, agent: str, harness: Path | None) -> Iterator[Path]:
+    """The trial's folder, which no other process is writing and no other agent has used."""
+    folder = (out / "trials" / folder_name(model)).absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    terms, path = _Terms(model, key_of(agent), str(harness.resolve()) if harness else None), folder / "trial.json"
+    try:
+        held = FileLock(folder / ".lock", timeout=0).acquire()
+    except Timeout:
+        raise InputError(f"Another process is running the trial in {folder}.", "Wait for it.") from None
+    with held:
+        if any(folder.glob("*/*/agent.json")) and path.exists():
+            was = versioned.load(path, _Terms, FORMAT, _REMEDY)
+            if was != terms:
+                raise InputError(
+                    f"The trial in {folder} was started with another {'--agent' if was.agent != terms.agent else '--harness'}.",
+                    "Give the same one to continue it, or another --model to start anew.",
+                )
+        versioned.save(path, terms, FORMAT)
+        yield folder
