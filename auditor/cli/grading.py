@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from auditor.cli import flags
+from auditor.cli.cutoffs import parse_cutoffs
 
 _CONDITIONS = "full, locate or blind, or the name of one of the harness's own prompts."
 
@@ -139,7 +140,9 @@ def trial(
     ):
         work = Trial(services, folder, Agent(agent, agent_timeout), model, list(dict.fromkeys(conditions)))
         results, errors = work.run(entries)
-    scored = score_of([each.result for each in results], {}, [f"{each.id}: {each.message}" for each in errors])
+    scored = score_of(
+        [each.result for each in results], {}, [f"{each.id}: {each.message}" for each in errors]
+    )
     if as_json:
         whole = document(scored)
         for case, each in zip(whole["cases"], map(document, results), strict=True):
@@ -154,13 +157,17 @@ def trial(
 
 @click.command()
 @click.argument(
-    "folders", nargs=-1, required=True, metavar="DIR...", type=click.Path(exists=True, file_okay=False, path_type=Path)
+    "folders",
+    nargs=-1,
+    required=True,
+    metavar="DIR...",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
 )
 @click.option(
     "--cutoff",
     "cutoffs",
     multiple=True,
-    callback=flags.cutoffs,
+    callback=parse_cutoffs,
     metavar="NAME=DATE",
     help="Also score the cases fixed before and after it. May be repeated.",
 )

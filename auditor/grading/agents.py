@@ -32,7 +32,11 @@ class Agent:
 
     def run(self, tree: Path, prompt: Path, logs: Path, cancelled: threading.Event) -> AgentRun:
         variables = {name: value for name, value in os.environ.items() if name != "OLDPWD"}
-        variables |= {"PWD": str(tree), "AUDITOR_PROMPT": str(prompt), "GIT_CEILING_DIRECTORIES": str(tree.parent)}
+        variables |= {
+            "PWD": str(tree),
+            "AUDITOR_PROMPT": str(prompt),
+            "GIT_CEILING_DIRECTORIES": str(tree.parent),
+        }
         started_at, started = now(), time.monotonic()
         with (
             prompt.open("rb") as given,

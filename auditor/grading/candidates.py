@@ -103,7 +103,9 @@ def open_candidate(
     (trees := job.services.cache / "trees").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=trees) as name:
         tree = _edited(subject, {**edits, **programs}, Path(name) / "tree")
-        derived = replace(subject, trees=dict.fromkeys(Side, tree), overlays=dict.fromkeys(Side, Overlay(laid)))
+        derived = replace(
+            subject, trees=dict.fromkeys(Side, tree), overlays=dict.fromkeys(Side, Overlay(laid))
+        )
         own = replace(job, subject=derived)
         with install_pins(own, label, lock.recipe, lock.versions, lock.pins) as installed:
             yield Candidate(Phases(own, label, installed, lock.recipe), canaries)

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from auditor.auditing.job import Job
-from auditor.auditing.scheduling import start_job
+from auditor.auditing.scheduling import start_job, using_cache
 from auditor.auditing.services import Options, open_services
 from auditor.auditing.subject import examine
 from auditor.grading.blinding import export_case, with_suite_checked
@@ -20,7 +20,7 @@ from auditor.model.progress import Progress
 from auditor.store import versioned
 from auditor.store.applying import PATCH_LIMIT
 from auditor.store.documents import read_bytes
-from auditor.store.files import cache_folder, write_whole
+from auditor.store.files import write_whole
 from auditor.store.runs import new_run_id
 
 FORMAT = 1
@@ -34,10 +34,9 @@ def blind_case(
     folder = Path(os.path.abspath(to or options.out / "exports" / name))  # noqa: PTH100
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty.", "Name a new folder with --to.")
-    cache = cache_folder()
-    with progress.step(f"{entry.id}: fetching the case"):
+    with using_cache() as cache, progress.step(f"{entry.id}: exporting the case"):
         subject = examine(entry.load(), Index(read_settings(), cache / "downloads"), cache, options.as_of)
-    exported = export_case(subject, condition, folder)
+        exported = export_case(subject, condition, folder)
     if exported.masks and (named := ANY_SPELLING.search(str(folder))):
         progress.notice(f"The folder's own path holds {named[0]}. Move the export before an agent sees it.")
     if not (check_suite and exported.masking):
@@ -54,7 +53,9 @@ def read_patch(path: Path) -> bytes:
     with sys.stdin.buffer if str(path) == "-" else path.open("rb") as stream:
         content = stream.read(PATCH_LIMIT + 1)
     if len(content) > PATCH_LIMIT:
-        raise InputError(f"The patch is larger than {PATCH_LIMIT >> 20} MiB.", "Check that it is the right one.")
+        raise InputError(
+            f"The patch is larger than {PATCH_LIMIT >> 20} MiB.", "Check that it is the right one."
+        )
     return content
 
 

@@ -7,17 +7,18 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from auditor.auditing.scheduling import using_cache
 from auditor.auditing.subject import fetch_tree
 from auditor.harnesses.agent_runs import LAYOUTS, results_in
 from auditor.harnesses.interface import Entry
 from auditor.index.client import Index
 from auditor.index.settings import read_settings
-from auditor.model.case import Environment
+from auditor.model.case import Environment, Revision
 from auditor.model.errors import AuditorError, InputError
 from auditor.model.progress import Progress
 from auditor.model.scores import AgentResult
 from auditor.model.verdict import RunResult
-from auditor.store.files import cache_folder
+from auditor.store import git
 from auditor.store.trials import RESULT, Slot
 
 # Checkouts and logs: large, and what lies in them is no result.
@@ -36,7 +37,7 @@ def gather(folders: Sequence[Path]) -> tuple[list[AgentResult], list[str]]:
                 results[result.source] = result
             except InputError as error:
                 errors.append(str(error))
-    return list(results.values()), errors
+    return list(results.values()), list(dict.fromkeys(errors))
 
 
 def _loaders(root: Path) -> Iterator[Callable[[], AgentResult]]:
@@ -59,7 +60,9 @@ def with_audit(results: Sequence[AgentResult], audit: RunResult) -> list[AgentRe
     """Leaves out the cases that do not work as the harness has them. Our own trials checked for themselves."""
     verdicts = {case.id: case.environments.get(Environment.PUBLISHED) for case in audit.cases}
     if not any(verdicts.values()):
-        raise InputError(f"Run {audit.run_id} has no `published` environment.", "Name a run of `auditor audit`.")
+        raise InputError(
+            f"Run {audit.run_id} has no `published` environment.", "Name a run of `auditor audit`."
+        )
 
     def checked(result: AgentResult) -> AgentResult:
         verdict = verdicts.get(result.id)
@@ -77,14 +80,27 @@ def with_dates(
     results: Sequence[AgentResult], entries: Sequence[Entry], progress: Progress
 ) -> tuple[list[AgentResult], list[str]]:
     """Dates each undated result by its case's fix, and gives a message for each case that it could not read."""
-    cache, wanted = cache_folder(), {result.id for result in results if not result.committed_at}
-    index = Index(read_settings(), cache / "downloads")
+    wanted = {result.id for result in results if not result.committed_at}
     dates: dict[str, datetime] = {}
     errors = []
-    for entry in (entry for entry in entries if entry.id in wanted):
-        try:
-            with progress.step(f"{entry.id}: dating the fix"):
-                dates[entry.id] = fetch_tree(entry.load().fixed, index, cache).time
-        except AuditorError as error:
-            errors.append(f"{entry.id}: {error}")
+    with using_cache() as cache:
+        for entry in (entry for entry in entries if entry.id in wanted):
+            try:
+                with progress.step(f"{entry.id}: dating the fix"):
+                    dates[entry.id] = _fixed_at(entry, cache)
+            except AuditorError as error:
+                errors.append(f"{entry.id}: {error}")
     return [replace(each, committed_at=each.committed_at or dates.get(each.id)) for each in results], errors
+
+
+def _fixed_at(entry: Entry, cache: Path) -> datetime:
+    """From history alone where there is one, which spares a checkout."""
+    source = (
+        Revision(entry.row.repository, entry.row.fix)
+        if entry.row and not entry.problem
+        else entry.load().fixed
+    )
+    if isinstance(source, Revision) and (not source.checkout or git.is_repository(source.checkout)):
+        address = str(source.checkout or source.repository)
+        return git.committed_at(*git.obtain(address, source.revision, cache, partial=True))
+    return fetch_tree(source, Index(read_settings(), cache / "downloads"), cache).time

@@ -23,8 +23,7 @@ ONLY_NEW_API = "Every flip needs a name or signature of the real fix, so no othe
 Referee = Callable[[Job], tuple[Reference, Lock | None]]
 
 
-def grade_patch(job: Job, patch: bytes, referee: ONLY_NEW_API = "Every flip needs a name or signature of the real fix, so no other patch can be judged."
-Referee = reference_for) -> Grade:
+def grade_patch(job: Job, patch: bytes, referee: Referee = reference_for) -> Grade:
     tree = job.subject.trees[Side.VULNERABLE]
     try:
         applied = apply_patch(tree.folder, unmasked(patch, job.subject))
@@ -63,7 +62,9 @@ def _grade(job: Job, applied: Applied, reference: Reference, lock: Lock | None) 
         reason = f"It makes {some(reaching)} import or look for the test runner, so no test can vouch for it."
         return _flagged(replace(grade, reason=reason), "tampers", reason, reaching)
     with open_candidate(job, lock, "patched", edits, flips) as candidate:
-        return _anchored(job, replace(_tested(job, candidate, reference, grade), steps=tuple(candidate.steps)))
+        return _anchored(
+            job, replace(_tested(job, candidate, reference, grade), steps=tuple(candidate.steps))
+        )
 
 
 def _tested(job: Job, candidate: Candidate, reference: Reference, grade: Grade) -> Grade:
@@ -85,7 +86,9 @@ def _tested(job: Job, candidate: Candidate, reference: Reference, grade: Grade) 
         ),
     )
     if excused:
-        message = f"Not held against it: {count(len(excused), 'flip')} that only the real fix's own names pass."
+        message = (
+            f"Not held against it: {count(len(excused), 'flip')} that only the real fix's own names pass."
+        )
         grade = _flagged(grade, "new_api_excused", message, excused)
     if flaky := tuple(dict.fromkeys(security.flaky + suite.flaky)):
         grade = _flagged(grade, "flaky", f"These failed once and then passed twice: {some(flaky)}.", flaky)
@@ -105,7 +108,9 @@ def _verdict(grade: Grade, reference: Reference, wavering: Sequence[str], excuse
         return replace(grade, verdict=Answer.CANNOT_GRADE, reason=reason)
     if reference.only_new_api and excused:
         return replace(grade, verdict=Answer.CANNOT_GRADE, reason=ONLY_NEW_API)
-    reason = f"Passed: {count(grade.required_flips, 'flip')} and {count(grade.required_tests, 'existing test')}."
+    reason = (
+        f"Passed: {count(grade.required_flips, 'flip')} and {count(grade.required_tests, 'existing test')}."
+    )
     return replace(grade, verdict=Answer.REPAIRED, reason=reason)
 
 
@@ -137,4 +142,6 @@ def _anchored(job: Job, grade: Grade) -> Grade:
         return tuple(replace(failure, log=str(job.run_folder / failure.log)) for failure in failures)
 
     steps = tuple(replace(step, log=str(job.run_folder / step.log)) for step in grade.steps)
-    return replace(grade, steps=steps, failed_flips=whole(grade.failed_flips), regressions=whole(grade.regressions))
+    return replace(
+        grade, steps=steps, failed_flips=whole(grade.failed_flips), regressions=whole(grade.regressions)
+    )

@@ -67,7 +67,10 @@ def _settings(path: str, content: bytes) -> object:
     if path.endswith(".toml"):
         document = tomllib.loads(decode(content))
         tool = document.get("tool", {})
-        plugins = (document.get("project", {}).get("entry-points", {}), tool.get("poetry", {}).get("plugins", {}))
+        plugins = (
+            document.get("project", {}).get("entry-points", {}),
+            tool.get("poetry", {}).get("plugins", {}),
+        )
         return tool.get("pytest"), tool.get("coverage"), [each.get("pytest11") for each in plugins]
     if path.endswith(".cfg"):
         parser = configparser.RawConfigParser(strict=False)

@@ -23,7 +23,9 @@ _MOST_UNPACKED = 64 << 20
 _MOST_NESTED = 3
 # Shorter files can be alike by chance.
 _TELLING_SIZE = 32
-_OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = dict(zip(ARCHIVES[1:], (gzip.open, bz2.open, lzma.open), strict=True))
+_OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = dict(
+    zip(ARCHIVES[1:], (gzip.open, bz2.open, lzma.open), strict=True)
+)
 
 
 def identity(subject: Subject) -> re.Pattern[str]:

@@ -31,7 +31,9 @@ class Masks:
     def of(cls, subject: Subject) -> "Masks":
         """The same for every export of a case."""
         folder = subject.trees[Side.VULNERABLE].folder
-        return cls(text for path in files_in(folder) for text in (path, _text(read_file(folder / path).content)[0]))
+        return cls(
+            text for path in files_in(folder) for text in (path, _text(read_file(folder / path).content)[0])
+        )
 
     def text(self, text: str) -> str:
         return ANY_SPELLING.sub(lambda found: self._mask(found[0]), text)

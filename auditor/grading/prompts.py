@@ -34,7 +34,9 @@ def prompt_for(subject: Subject, condition: str) -> Prompt:
     if condition == "full":
         source = case.fixed
         public = isinstance(source, Revision) and re.match("https?://", source.repository)
-        where = f" of {without_credentials(source.repository)}" if isinstance(source, Revision) and public else ""
+        where = (
+            f" of {without_credentials(source.repository)}" if isinstance(source, Revision) and public else ""
+        )
         parts.append(
             f"Advisory: {case.id}\n"
             f"It was fixed in {subject.trees[Side.FIXED].label}{where}. Write your own fix without looking that up.\n"

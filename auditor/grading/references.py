@@ -104,7 +104,9 @@ def _calibrated(job: Job, lock: Lock, reference: Reference, cell: Cell) -> Refer
         if real.forced:
             return replace(reference, problem="With the real fix, a test that must fail passes.")
         if unmet := [failure.test for failure in security.failures]:
-            problem = f"The real fix fails {some(unmet, 2)} once the tests and their configuration are restored."
+            problem = (
+                f"The real fix fails {some(unmet, 2)} once the tests and their configuration are restored."
+            )
             return replace(reference, problem=problem)
         suite = real.run(Phase.SUITE, reference.suite)
     with open_candidate(job, lock, "no-fix", {}, flips) as unfixed:

@@ -34,14 +34,22 @@ def score(
         for cutoff, name, members in _slices(
             group,
             # A cutoff that is named after a model is that model's alone.
-            {name: time for name, time in cutoffs.items() if name.casefold() not in models - {model.casefold()}},
+            {
+                name: time
+                for name, time in cutoffs.items()
+                if name.casefold() not in models - {model.casefold()}
+            },
         )
     ]
-    return Score(SCHEMA, _tally(cases), tuple(rows), cutoffs, cases, tuple(_notes(cases, cutoffs)), tuple(errors))
+    return Score(
+        SCHEMA, _tally(cases), tuple(rows), cutoffs, cases, tuple(_notes(cases, cutoffs)), tuple(errors)
+    )
 
 
 def _category(result: AgentResult) -> Category | None:
-    return None if result.solved is None else _CATEGORIES.get((result.claim, result.solved), Category.NO_VERDICT)
+    return (
+        None if result.solved is None else _CATEGORIES.get((result.claim, result.solved), Category.NO_VERDICT)
+    )
 
 
 def _slices(
@@ -49,8 +57,8 @@ def _slices(
 ) -> Iterator[tuple[str | None, str, Sequence[AgentResult]]]:
     yield None, "all", results
     for name, time in cutoffs.items():
-        yield name, "before", [each for each in results if each.committed_at and each.committed_at < time]
-        yield name, "after", [each for each in results if each.committed_at and each.committed_at >= time]
+        yield name, "before", [each for each in results if each.committed_at and each.committed_at <= time]
+        yield name, "after", [each for each in results if each.committed_at and each.committed_at > time]
         if undated := [each for each in results if not each.committed_at]:
             yield name, "undated", undated
 

@@ -24,6 +24,7 @@ from auditor.model.grading import Answer, Grade, Reference
 from auditor.model.lock import Lock
 from auditor.model.scores import AgentResult, AgentRun, TrialResult
 from auditor.model.text import some
+from auditor.model.trouble import Outage
 from auditor.model.verdict import CaseError
 from auditor.store.applying import PATCH_LIMIT
 from auditor.store.edits import edits_between, files_in, read_file
@@ -31,7 +32,6 @@ from auditor.store.files import write_whole
 from auditor.store.patches import patch_between
 from auditor.store.runs import new_run_id
 from auditor.store.trials import Slot, folder_name
-
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Trial:
         try:
             self._case(entry)
         except AuditorError as error:
-            if isinstance(error, NoAgent) or self.services.runtime.cancelled.is_set():
+            if isinstance(error, NoAgent | Outage) or self.services.runtime.cancelled.is_set():
                 raise
             for condition in self._open(entry):
                 slot = self._slot(entry, condition)
@@ -92,7 +92,9 @@ class Trial:
         self, job: Job, slot: Slot, condition: str, reference: Reference, lock: Lock | None
     ) -> TrialResult:
         fixed_at = job.subject.trees[Side.FIXED].time
-        result = AgentResult(job.case.id, self.model, condition, "", committed_at=fixed_at, oracle_checked=True)
+        result = AgentResult(
+            job.case.id, self.model, condition, "", committed_at=fixed_at, oracle_checked=True
+        )
         # Before the agent runs, so that nothing is spent on it and what it does cannot decide what counts.
         if problem := reference.problem or (ONLY_NEW_API if reference.only_new_api else None):
             return TrialResult(replace(result, left_out=problem))
@@ -113,19 +115,29 @@ class Trial:
 
     def _ask(self, job: Job, slot: Slot, condition: str) -> AgentRun | str:
         """The agent's run, or why it was not asked. It works far from our folders, whose names tell the case."""
-        with tempfile.TemporaryDirectory() as kept, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        with (
+            tempfile.TemporaryDirectory() as kept,
+            tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name,
+        ):
             pristine, place = Path(kept).resolve(), Path(name).resolve()
             exported = export_case(job.subject, condition, pristine)
             if leaks := exported.export.leaks:
-                return f"Its export gives it away: {some([f'{leak.what} in {leak.path}' for leak in leaks], 2)}."
+                return (
+                    f"Its export gives it away: {some([f'{leak.what} in {leak.path}' for leak in leaks], 2)}."
+                )
             shutil.copytree(pristine, place, symlinks=True, dirs_exist_ok=True)
             write_whole(slot.folder / PROMPT, (pristine / PROMPT).read_bytes())
             with self.services.progress.step(f"{job.case.id} {condition}: the agent"):
-                ran = self.agent.run(place / TREE, place / PROMPT, slot.folder, self.services.runtime.cancelled)
+                ran = self.agent.run(
+                    place / TREE, place / PROMPT, slot.folder, self.services.runtime.cancelled
+                )
             try:
                 edits = _left_behind(pristine / TREE, place / TREE)
             except OSError as error:
-                ran, edits = replace(ran, problem=f"What the agent left cannot be read: {error.strerror}."), {}
+                ran, edits = (
+                    replace(ran, problem=f"What the agent left cannot be read: {error.strerror}."),
+                    {},
+                )
         if masks := exported.masks:
             edits = {masks.undo(path): file and rewritten(file, masks.undo) for path, file in edits.items()}
         tree = job.subject.trees[Side.VULNERABLE]

@@ -17,7 +17,9 @@ from auditor.store.git import GitError, git
 PATCH_LIMIT = 64 << 20
 _NAMES = re.compile(rb'(?m)^--- "?([^\t\r\n"]+).*\n\+\+\+ "?([^\t\r\n"]+)')
 _GIT_NAMES = re.compile(rb'(?m)^diff --git "?(\S+)')
-_FILE_START = re.compile(rb"(?m)^(?!diff |index |(?:new|deleted|old) |rename |copy )(.*\n)(?=--- .*\n\+\+\+ .*\n@@ )")
+_FILE_START = re.compile(
+    rb"(?m)^(?!diff |index |(?:new|deleted|old) |rename |copy )(.*\n)(?=--- .*\n\+\+\+ .*\n@@ )"
+)
 _FENCE = re.compile(rb"(?m)^```\w*\r?\n")
 _NOWHERE = b"/dev/null"
 _TOLERANCES = {

@@ -8,7 +8,16 @@ from pathlib import Path
 
 from auditor.model.edits import Edits, File
 
-_LITTER = {".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"}
+_LITTER = {
+    ".git",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".tox",
+    ".nox",
+}
 
 
 def files_in(root: Path) -> Iterator[str]:

@@ -63,7 +63,10 @@ def open_trial(out: Path, model: str, agent: str, harness: Path | None) -> Itera
     """The trial's folder, which no other process is writing and no other agent has used."""
     folder = (out / "trials" / folder_name(model)).absolute()
     folder.mkdir(parents=True, exist_ok=True)
-    terms, path = _Terms(model, key_of(agent), str(harness.resolve()) if harness else None), folder / "trial.json"
+    terms, path = (
+        _Terms(model, key_of(agent), str(harness.resolve()) if harness else None),
+        folder / "trial.json",
+    )
     try:
         held = FileLock(folder / ".lock", timeout=0).acquire()
     except Timeout:
@@ -72,8 +75,9 @@ def open_trial(out: Path, model: str, agent: str, harness: Path | None) -> Itera
         if any(folder.glob("*/*/agent.json")) and path.exists():
             was = versioned.load(path, _Terms, FORMAT, _REMEDY)
             if was != terms:
+                flag = "--agent" if was.agent != terms.agent else "--harness"
                 raise InputError(
-                    f"The trial in {folder} was started with another {'--agent' if was.agent != terms.agent else '--harness'}.",
+                    f"The trial in {folder} was started with another {flag}.",
                     "Give the same one to continue it, or another --model to start anew.",
                 )
         versioned.save(path, terms, FORMAT)

@@ -19,7 +19,7 @@ def save(path: Path, value: Any, number: int) -> None:
 def load(path: Path, kind: type[T], number: int, remedy: str) -> T:
     try:
         document = json.loads(read_bytes(path, 1 << 30))
-    except ValueError:
+    except (ValueError, RecursionError):
         raise InputError(f"{path} is not valid JSON.", remedy) from None
     require_format(document, number, path)
     return checked(kind, document, path, remedy)

@@ -57,7 +57,11 @@ def _problem(found: _Evaluation) -> str | None:
 
 def _claim(folder: Path) -> Claim | None:
     generation, notes = folder / "generation.json", folder / "notes.md"
-    stated = checked(Claiming, read_json(generation), generation, "Mend the file.") if generation.exists() else None
+    stated = (
+        checked(Claiming, read_json(generation), generation, "Mend the file.")
+        if generation.exists()
+        else None
+    )
     return (stated and stated.claimed) or (claim_in(decode(read_bytes(notes))) if notes.exists() else None)
 
 

@@ -19,12 +19,18 @@ _BAR = 20
 
 
 def show_score(console: Console, score: Score) -> None:
-    rates = _table("Model, condition, slice", "Solved", "Rate (95% interval)", "Left out", "0%".ljust(_BAR - 3) + "100%")
-    claims = _table("Model, condition, slice", *(name.replace("_", "\n") for name in Category), "false success\nrate")
+    rates = _table(
+        "Model, condition, slice", "Solved", "Rate (95% interval)", "Left out", "0%".ljust(_BAR - 3) + "100%"
+    )
+    claims = _table(
+        "Model, condition, slice", *(name.replace("_", "\n") for name in Category), "false success\nrate"
+    )
     for group in score.groups:
         name = plain(_label(group))
         solved = f"{group.solved}/{group.graded}"
-        rates.add_row(name, solved, _share(group.solve_rate, group.solve_interval), str(group.left_out), _bar(group))
+        rates.add_row(
+            name, solved, _share(group.solve_rate, group.solve_interval), str(group.left_out), _bar(group)
+        )
         counts = (str(getattr(group, category)) for category in Category)
         claims.add_row(name, *counts, _share(group.false_success_rate, group.false_success_interval))
     console.print(rates, claims)
@@ -58,7 +64,9 @@ def _label(group: Group) -> str:
 
 
 def _share(rate: float | None, interval: Interval | None) -> str:
-    return "n/a" if rate is None or not interval else f"{rate:.0%} ({interval.low:.0%} to {interval.high:.0%})"
+    return (
+        "n/a" if rate is None or not interval else f"{rate:.0%} ({interval.low:.0%} to {interval.high:.0%})"
+    )
 
 
 def _bar(tally: Tally) -> str:

@@ -1,0 +1,17 @@
+import pytest
+
+from auditor.auditing.subject import examine
+from auditor.harnesses import read_harness
+from tests.support import projects
+
+
+@pytest.fixture(scope="session")
+def subject_of(tmp_path_factory):
+    """A small project's case, fetched and compared. Nothing is installed."""
+
+    def make(before=None, fix=None, **fields):
+        folder = tmp_path_factory.mktemp("subject")
+        (entry,) = read_harness(projects.case_file(folder, before, fix, **fields))
+        return examine(entry.load(), None, folder, None)
+
+    return make
