@@ -58,6 +58,7 @@ class Plan:
     scripts: Scripts | None = None
     key: str | None = None
     check_cutoff: bool = True
+    sides: tuple[Side, ...] = (Side.FIXED, Side.VULNERABLE)
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def install(job: Job, label: str, plan: Plan, cleanup: ExitStack) -> Installed:
             if done.snapshot:
                 cleanup.callback(runtime.discard, done.snapshot)
 
-    order = (Side.FIXED, Side.VULNERABLE)
+    order = plan.sides
     if common.snapshot:
         try:
             job.services.cores.side_by_side([partial(install_side, common.snapshot, side) for side in order])

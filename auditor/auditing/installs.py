@@ -74,8 +74,13 @@ def view_of(job: Job, versions: Versions) -> View:
 
 
 @contextmanager
-def install_pins(job: Job, label: str, recipe: Recipe, versions: Versions, pins: Pins) -> Iterator[Installed]:
-    """The view matters only to the build requirements of a dependency that has no wheel."""
+def install_pins(
+    job: Job, label: str, recipe: Recipe, versions: Versions, pins: Pins, *, throwaway: bool = False
+) -> Iterator[Installed]:
+    """The view matters only to the build requirements of a dependency that has no wheel.
+
+    A `throwaway` install has the fixed side alone and is never kept. Those of one case share their packages.
+    """
     runtime, base = job.services.runtime, job.base(recipe.python)
     view = replace(view_of(job, versions), pins=pins.packages)
     steps = (recipe.preparation, recipe.finishing, recipe.build_flags, sorted(recipe.build_variables.items()))
@@ -134,6 +139,8 @@ def install_pins(job: Job, label: str, recipe: Recipe, versions: Versions, pins:
         recipe.build_setup,
         check_cutoff=False,
     )
+    if throwaway:
+        plan = replace(plan, sides=(Side.FIXED,), key=key_of(job.case.id, base, steps, files, view))
     with ExitStack() as cleanup:
         installed = install(job, label, plan, cleanup)
         # What was built with today's tools may not build tomorrow.

@@ -27,6 +27,10 @@ class Shared:
         self._made: dict[str, Common] = {}
         self._locks: dict[str, threading.Lock] = {}
 
+    @property
+    def snapshots(self) -> list[Snapshot]:
+        return [common.snapshot for common in self._made.values() if common.snapshot]
+
     def once(self, key: str, make: Callable[[], Common]) -> tuple[Common, bool]:
         """Also whether this call made it. A failure is not kept."""
         with self._locks.setdefault(key, threading.Lock()):
