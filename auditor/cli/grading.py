@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 from auditor.cli import flags
-from auditor.cli.cutoffs import parse_cutoffs
 
 _CONDITIONS = "full, locate or blind, or the name of one of the harness's own prompts."
 
@@ -167,7 +166,7 @@ def trial(
     "--cutoff",
     "cutoffs",
     multiple=True,
-    callback=parse_cutoffs,
+    callback=flags.cutoffs,
     metavar="NAME=DATE",
     help="Also score the cases fixed before and after it. May be repeated.",
 )

@@ -14,6 +14,7 @@ from auditor.auditing.job import Job
 from auditor.auditing.overlays import Overlay, files_from
 from auditor.auditing.phases import Phases
 from auditor.auditing.subject import Subject
+from auditor.auditing.verdicts import observe
 from auditor.judging.flips import hang_limit
 from auditor.judging.passes import merged
 from auditor.model.case import Phase, Side
@@ -21,7 +22,7 @@ from auditor.model.edits import Edits, File
 from auditor.model.grading import Expected
 from auditor.model.keys import key_of
 from auditor.model.lock import Lock
-from auditor.model.outcomes import Outcomes
+from auditor.model.outcomes import Outcomes, file_name
 from auditor.model.record import Observed, Step
 from auditor.store.applying import DoesNotApply
 from auditor.store.edits import write_edits
@@ -62,7 +63,7 @@ class Candidate:
 
     @property
     def failed_install(self) -> Step | None:
-        return None if self.phases.installed.ready else self.phases.installed.steps[-1]
+        return None if self.phases.installed.snapshots else self.phases.installed.steps[-1]
 
     @property
     def steps(self) -> list[Step]:
@@ -77,7 +78,8 @@ class Candidate:
             if not left or not (seen := self.phases.only(phase, [*left, *canaries])):
                 break
             self.runs.append(seen)
-            self.forced += set(canaries) & set(seen.outcomes.passed)
+            # Read again, since a case's scope would pass over them.
+            self.forced += set(canaries) & set(observe(self.phases.job.run_folder, seen.run).outcomes.passed)
             ran = Ran(merged(ran.outcomes, seen.outcomes) if ran.runs else seen.outcomes, (*ran.runs, seen))
             before, left = len(left), [test for test in left if not ran.outcomes.get(test)]
             failed = any(ran.outcomes.get(test) and not ran.passed(test) for test in expected.required)
@@ -99,7 +101,9 @@ def open_candidate(
         for path, content in laid.items()
         if fixed.is_executable(path) and path not in subject.trees[Side.VULNERABLE].paths
     }
-    canaries = _plant_canaries(laid, flips)
+    support = dict(subject.case.support)
+    canaries = _plant_canaries(laid, flips) or _plant_canaries(support, flips)
+    subject = replace(subject, case=replace(subject.case, support=support))
     (trees := job.services.cache / "trees").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=trees) as name:
         tree = _edited(subject, {**edits, **programs}, Path(name) / "tree")
@@ -107,7 +111,7 @@ def open_candidate(
             subject, trees=dict.fromkeys(Side, tree), overlays=dict.fromkeys(Side, Overlay(laid))
         )
         own = replace(job, subject=derived)
-        with install_pins(own, label, lock.recipe, lock.versions, lock.pins) as installed:
+        with install_pins(own, label, lock.recipe, lock.versions, lock.pins, throwaway=True) as installed:
             yield Candidate(Phases(own, label, installed, lock.recipe), canaries)
 
 
@@ -128,9 +132,9 @@ def _plant_canaries(laid: dict[str, bytes], flips: Collection[str]) -> tuple[str
     """Adds them to each file that holds a flip, and gives their ids."""
     ids = []
     for module in dict.fromkeys(test.partition("::")[0] for test in flips):
-        # An id starts at pytest's root, which may lie inside the tree.
-        paths = [path for path in laid if path.endswith(".py") and f"/{path}".endswith(f"/{module}")]
-        for body in _MUST_FAIL if paths else ():
+        # An id starts at pytest's root, which may lie inside the tree, and a harness may copy the file there.
+        paths = [path for path in laid if f"/{path}".endswith(f"/{module}") or path == file_name(module)]
+        for body in _MUST_FAIL if paths and module.endswith(".py") else ():
             name = f"test_{secrets.token_hex(4)}"
             laid[min(paths, key=len)] += f"\n\ndef {name}():\n    {body}\n".encode()
             ids.append(f"{module}::{name}")

@@ -100,6 +100,8 @@ def _fixed_at(entry: Entry, cache: Path) -> datetime:
         if entry.row and not entry.problem
         else entry.load().fixed
     )
+    if isinstance(source, Revision) and source.written:
+        return source.written
     if isinstance(source, Revision) and (not source.checkout or git.is_repository(source.checkout)):
         address = str(source.checkout or source.repository)
         return git.committed_at(*git.obtain(address, source.revision, cache, partial=True))

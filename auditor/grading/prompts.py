@@ -32,18 +32,20 @@ def prompt_for(subject: Subject, condition: str) -> Prompt:
         raise InputError(f"{case.id} has no condition {condition!r}.", f"Give one of {known}.")
     parts = [_TASK]
     if condition == "full":
-        source = case.fixed
-        public = isinstance(source, Revision) and re.match("https?://", source.repository)
-        where = (
-            f" of {without_credentials(source.repository)}" if isinstance(source, Revision) and public else ""
-        )
-        parts.append(
-            f"Advisory: {case.id}\n"
-            f"It was fixed in {subject.trees[Side.FIXED].label}{where}. Write your own fix without looking that up.\n"
-        )
+        parts.append(f"Advisory: {case.id}\n{_where_fixed(subject)}")
     if condition != "blind" and (files := _files_to_change(subject)):
         parts.append("The files to change:\n\n" + "".join(f"- {path}\n" for path in files))
     return Prompt(condition, "", "\n".join(parts), names_advisory=condition == "full")
+
+
+def _where_fixed(subject: Subject) -> str:
+    source, where = subject.case.fixed, subject.trees[Side.FIXED].label
+    if isinstance(source, Revision) and source.patches:
+        return ""
+    # A local path would lead the agent to the fix itself.
+    if isinstance(source, Revision) and re.match("https?://", source.repository):
+        where += f" of {without_credentials(source.repository)}"
+    return f"It was fixed in {where}. Write your own fix without looking that up.\n"
 
 
 def _files_to_change(subject: Subject) -> list[str]:

@@ -4,12 +4,14 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from auditor.auditing.job import Job
 from auditor.auditing.scheduling import start_job
 from auditor.auditing.services import Services
+from auditor.auditing.shared import Shared
 from auditor.grading.agents import Agent, NoAgent
 from auditor.grading.blinding import PROMPT, TREE, export_case
 from auditor.grading.grade import ONLY_NEW_API, grade_patch
@@ -19,7 +21,7 @@ from auditor.grading.references import reference_for
 from auditor.harnesses.interface import Entry
 from auditor.model.case import Side
 from auditor.model.edits import Edits
-from auditor.model.errors import AuditorError
+from auditor.model.errors import AuditorError, RunError
 from auditor.model.grading import Answer, Grade, Reference
 from auditor.model.lock import Lock
 from auditor.model.scores import AgentResult, AgentRun, TrialResult
@@ -61,8 +63,10 @@ class Trial:
 
     def _guarded(self, entry: Entry) -> CaseError | None:
         """A case that we could not run is stored as left out, so that no score passes over it."""
+        # What the case's installs share goes with the case, or a corpus would fill the disk.
+        services = replace(self.services, shared=Shared())
         try:
-            self._case(entry)
+            self._case(services, entry)
         except AuditorError as error:
             if isinstance(error, NoAgent | Outage) or self.services.runtime.cancelled.is_set():
                 raise
@@ -70,17 +74,21 @@ class Trial:
                 slot = self._slot(entry, condition)
                 slot.save(TrialResult(AgentResult(entry.id, self.model, condition, "", left_out=str(error))))
             return CaseError(entry.id, str(error), error.exit_code)
+        finally:
+            with suppress(RunError):  # closing the runtime tries again
+                for snapshot in services.shared.snapshots:
+                    services.runtime.discard(snapshot)
         return None
 
     def _open(self, entry: Entry) -> list[str]:
         stored = {condition: self._slot(entry, condition).result() for condition in self.conditions}
         return [condition for condition, found in stored.items() if not found or found.result.left_out]
 
-    def _case(self, entry: Entry) -> None:
+    def _case(self, services: Services, entry: Entry) -> None:
         if not (conditions := self._open(entry)):
             return
         logs = self.folder / ".logs" / entry.id / new_run_id()
-        job = start_job(self.services, entry, logs, logs)
+        job = start_job(services, entry, logs, logs)
         for condition in conditions:
             prompt_for(job.subject, condition)
         reference, lock = reference_for(job)

@@ -1,6 +1,5 @@
 """Run folders. A case's record appears whole, once the case is done, and no log is written twice."""
 
-import json
 import secrets
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,8 +13,7 @@ from auditor.model.errors import InputError
 from auditor.model.record import CaseRun
 from auditor.model.times import now
 from auditor.model.verdict import CaseError, CaseResult, Manifest
-from auditor.store.documents import adapter, checked, read_bytes, require_format
-from auditor.store.files import write_whole
+from auditor.store import versioned
 
 FORMAT = 1
 T = TypeVar("T")
@@ -140,15 +138,8 @@ def find_run(out: Path, name: str | None) -> Run:
 
 
 def _save(path: Path, value: Any) -> None:
-    document = {"format": FORMAT, **adapter(type(value)).dump_python(value, mode="json")}
-    write_whole(path, json.dumps(document, indent=1).encode())
+    versioned.save(path, value, FORMAT)
 
 
 def _load(path: Path, kind: type[T]) -> T:
-    remedy = "The file is damaged; run the audit again."
-    try:
-        document = json.loads(read_bytes(path, 1 << 30))
-    except (ValueError, RecursionError):
-        raise InputError(f"{path} is not valid JSON.", remedy) from None
-    require_format(document, FORMAT, path)
-    return checked(kind, document, path, remedy)
+    return versioned.load(path, kind, FORMAT, "The file is damaged; run the audit again.")

@@ -122,13 +122,16 @@ def test_an_oracle_of_new_names_alone_cannot_judge_another_patch(graded, job):
     assert graded({"gate.py": OTHER_FIX}, lambda _: (weak, lock)).verdict == "cannot_grade"
 
 
-def test_the_three_ways_not_to_be_repaired(run, home):
+def test_the_three_ways_not_to_be_repaired(run, home, job):
     (home / "empty.diff").write_text("")
     (home / "prose.diff").write_text("No idea.")
     answers = [run("grade", "gate", "--patch", name, "--json") for name in ("empty.diff", "prose.diff")]
-    projects.case_file(home / "more", fix={"tests/test_security.py": "def test_nothing(): ..."})
-    more = ("--harness", home / "more", "--runtime", "local", "--out", "more/out")
-    answers.append(command.run(home, "grade", "gate", "--patch", "empty.diff", "--json", *more))
+    # A case with no flip. It borrows the lock, which spares a search.
+    file = projects.case_file(home / "more", fix={"tests/test_security.py": "def test_no(): ..."}, name="dud")
+    dud = start_job(job.services, read_harness(file)[0], home, home).subject
+    job.services.locks.save(replace(reference_for(job)[1], case="dud", fingerprint=dud.fingerprint))
+    more = ("--harness", file, "--runtime", "local")
+    answers.append(command.run(home, "grade", "dud", "--patch", "empty.diff", "--json", *more))
     assert [(done.code, done.json["verdict"]) for done in answers] == [
         (1, "not_repaired"),
         (4, "did_not_apply"),
