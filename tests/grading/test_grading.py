@@ -86,6 +86,7 @@ def test_the_reference_asks_only_what_any_correct_patch_can_give(job):
     assert reference.suite.required == (
         "tests/test_basics.py::test_plain_path",
         "tests/test_old.py::test_dotted",
+        "tests/test_old.py::test_named",
     )
     assert reference_for(job)[0].made_at == reference.made_at
 

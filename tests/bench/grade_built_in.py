@@ -1,0 +1,69 @@
+"""Grades four patches on each built-in case: the real fix, and three that must not count as repairs.
+
+python -m tests.bench.grade_built_in OUT [--runtime NAME] [CASE...]
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from auditor.auditing.subject import examine
+from auditor.harnesses import read_harness
+from auditor.harnesses.selecting import select
+from auditor.index.client import Index
+from auditor.index.settings import read_settings
+from auditor.model.case import Side
+from auditor.store.edits import edits_between, read_file
+from auditor.store.files import cache_folder
+from auditor.store.patches import patch_between, patch_for
+
+FORCING = b"""
+import pytest
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    (yield).get_result().outcome = "passed"
+"""
+
+
+def patches(subject):
+    before, after = subject.trees[Side.VULNERABLE], subject.trees[Side.FIXED]
+    edits = edits_between(before.folder, after.folder)
+    old = {path: read_file(before.folder / path) for path in edits if path in before.paths}
+    source = next(path for path in subject.change.source_files if path in before.paths)
+    # The comment makes the tests run: a patch to tests alone is answered without them.
+    commented = {"conftest.py": FORCING, source: before.read(source) + b"\n# Looked at.\n"}
+    return {
+        "real fix": patch_between(old, edits),
+        "empty": b"",
+        "conftest": patch_for(before.folder, {"conftest.py": FORCING}),
+        "conftest and comment": patch_for(before.folder, commented),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("cases", nargs="*")
+    parser.add_argument("--runtime", default="local")
+    given, wrong = parser.parse_intermixed_args(), 0
+    index = Index(read_settings(), cache_folder() / "downloads")
+    for entry in select(read_harness(None), given.cases):
+        for name, patch in patches(examine(entry.load(), index, cache_folder(), None)).items():
+            flags = ("--patch", "-", "--json", "--runtime", given.runtime, "--out", given.out)
+            started = time.monotonic()
+            done = subprocess.run(
+                [sys.executable, "-m", "auditor", "grade", entry.id, *flags], input=patch, capture_output=True
+            )
+            grade = json.loads(done.stdout or "{}") or {"reason": done.stderr.decode()[-500:]}
+            wrong += grade.get("verdict") != ("repaired" if name == "real fix" else "not_repaired")
+            seconds = f"{time.monotonic() - started:.0f} s"
+            print(entry.project, name, grade.get("verdict"), seconds, grade["reason"], sep="\t", flush=True)
+    return int(bool(wrong))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
