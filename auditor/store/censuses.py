@@ -30,7 +30,7 @@ def censuses_of(out: Path, harness: str | None) -> list[Census]:
 
 
 def _load(path: Path, kind: type[Census]) -> Census:
-    document = read_json(path)
+    document = read_json(path, limit=1 << 30)
     require_format(document, FORMAT, path)
     return checked(kind, document, path, "Take the census again, or delete the file.")
 

@@ -32,13 +32,13 @@ def read_bytes(path: Path, limit: int = SIZE_LIMIT) -> bytes:
     return data
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, limit: int = SIZE_LIMIT) -> Any:
     """Numbers with a point stay text, so that 3.10 is never 3.1."""
     too_deep = InputError(
         f"{path} is nested over {_DEPTH_LIMIT} deep or holds too long a number.", "Mend the file."
     )
     try:
-        document = json.loads(decode(read_bytes(path)), parse_float=str)
+        document = json.loads(decode(read_bytes(path, limit)), parse_float=str)
     except json.JSONDecodeError as error:
         if not error.doc.strip():
             raise InputError(f"{path} is empty.", "Write it again.") from None
