@@ -80,7 +80,7 @@ def grade(case: str, patch: Path, as_json: bool, **options: Any) -> int:
     metavar="COMMAND",
     help="A shell command that edits the current folder. It gets the prompt on standard input.",
 )
-@click.option("--model", default="agent", show_default=True, help="The name to store the results under.")
+@click.option("--model", help="The name to store the results under. [default: one made from the command]")
 @click.option(
     "--condition",
     "conditions",
@@ -102,7 +102,7 @@ def grade(case: str, patch: Path, as_json: bool, **options: Any) -> int:
 def trial(
     cases: tuple[str, ...],
     agent: str,
-    model: str,
+    model: str | None,
     conditions: tuple[str, ...],
     agent_timeout: int,
     as_json: bool,
@@ -122,11 +122,13 @@ def trial(
     from auditor.grading.agents import Agent
     from auditor.grading.scoring import score as score_of
     from auditor.grading.trial import Trial
+    from auditor.model.keys import key_of
     from auditor.reports.as_json import document
     from auditor.reports.grades import trial_line
     from auditor.reports.scores import show_score
     from auditor.store.trials import open_trial
 
+    model = f"agent-{key_of(agent)[:6]}" if model is None else model
     for flag, values in (("--agent", [agent]), ("--model", [model]), ("--condition", conditions)):
         if not all(value.strip() for value in values):
             raise click.BadParameter("it is empty", param_hint=flag)

@@ -22,6 +22,10 @@ CLOSING = (
 )
 
 
+class NoSuchCondition(InputError):
+    pass
+
+
 def prompt_for(subject: Subject, condition: str) -> Prompt:
     """The harness's own prompt of that name if it has one, and otherwise ours. It is not masked yet."""
     case = subject.case
@@ -29,7 +33,7 @@ def prompt_for(subject: Subject, condition: str) -> Prompt:
         return own
     if condition not in _OURS:
         known = ", ".join(dict.fromkeys([*(prompt.name for prompt in case.prompts), *_OURS]))
-        raise InputError(f"{case.id} has no condition {condition!r}.", f"Give one of {known}.")
+        raise NoSuchCondition(f"{case.id} has no condition {condition!r}.", f"Give one of {known}.")
     parts = [_TASK]
     if condition == "full":
         parts.append(f"Advisory: {case.id}\n{_where_fixed(subject)}")

@@ -16,7 +16,7 @@ from auditor.grading.agents import Agent, NoAgent
 from auditor.grading.blinding import PROMPT, TREE, export_case
 from auditor.grading.grade import ONLY_NEW_API, grade_patch
 from auditor.grading.masks import rewritten
-from auditor.grading.prompts import prompt_for
+from auditor.grading.prompts import NoSuchCondition, prompt_for
 from auditor.grading.references import reference_for
 from auditor.harnesses.interface import Entry
 from auditor.model.case import Side
@@ -67,6 +67,8 @@ class Trial:
         services = replace(self.services, shared=Shared())
         try:
             self._case(services, entry)
+        except NoSuchCondition as error:  # a slip of the pen must leave nothing for later scores to count
+            return CaseError(entry.id, str(error), error.exit_code)
         except AuditorError as error:
             if isinstance(error, NoAgent | Outage) or self.services.runtime.cancelled.is_set():
                 raise

@@ -21,6 +21,10 @@ _FILE_START = re.compile(
     rb"(?m)^(?!diff |index |(?:new|deleted|old) |rename |copy )(.*\n)(?=--- .*\n\+\+\+ .*\n@@ )"
 )
 _FENCE = re.compile(rb"(?m)^```\w*\r?\n")
+# Without --binary, git names such a file and gives no contents. It is mostly bytecode or test data.
+_NO_CONTENTS = re.compile(
+    rb"(?m)^diff --git .*\n(?:(?:index|new|deleted|old) .*\n)*Binary files .* differ\r?\n"
+)
 _NOWHERE = b"/dev/null"
 _TOLERANCES = {
     "": (),
@@ -43,9 +47,11 @@ class Applied:
 
 def apply_patch(tree: Path, patch: bytes) -> Applied:
     """What the patch would do to `tree`, which is only read."""
-    forms = _forms(patch)
+    whole = _forms(patch)
+    forms = [_NO_CONTENTS.sub(b"", form) for form in whole]
+    less = "" if forms == whole else "without the binary files for which it has no contents"
     if not forms[0].strip():
-        return Applied({})
+        return Applied({}, less)
     levels = _levels(forms[0])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve() / "tree"
@@ -65,7 +71,7 @@ def apply_patch(tree: Path, patch: bytes) -> Applied:
             edits = edits_between(tree, folder)
             for path in (path for path, file in edits.items() if file and leads_out(folder, path)):
                 raise DoesNotApply(f"It makes {path} a link that leads out of the tree.")
-            return Applied(edits, tolerance)
+            return Applied(edits, ", and ".join(filter(None, (tolerance, less))))
     # The second try is the plainest one.
     raise DoesNotApply(" ".join(complaints[1].replace("error: ", "").split()).rstrip(".") + ".")
 

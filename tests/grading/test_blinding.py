@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 import zipfile
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from auditor.model.advisories import ANY_SPELLING
 from auditor.model.case import Prompt, Side
 from auditor.model.errors import InputError
 from auditor.store.edits import files_in
-from tests.support import projects
+from tests.support import projects, tasks
 
 ID = "CVE-2025-12345"
 TELLING = {
@@ -112,3 +113,12 @@ def test_what_a_scan_left_in_a_workspace_stays_behind(auditor, tmp_path):
     assert exported_files("with-history") == set(projects.VULNERABLE)
     (folder / "vulnerable" / ".git").rename(tmp_path / "history")
     assert exported_files("without") == set(projects.VULNERABLE)
+
+
+def test_other_harnesses_bring_their_own_prompts(auditor, tmp_path):
+    row = tasks.swe_row(tmp_path, problem_statement="The issue prompt.")
+    (tmp_path / "rows.jsonl").write_text(json.dumps(row))
+    for harness, name in ((tasks.cve_bench(tmp_path / "bench"), "diagnose"), ("rows.jsonl", "issue")):
+        assert auditor("blind", "*", "--harness", harness, "--condition", name, "--to", name).code == 0
+        assert (tmp_path / name / "prompt.md").read_text().startswith(f"The {name} prompt.")
+        assert set(files_in(tmp_path / name / "project")) == set(projects.VULNERABLE)

@@ -173,6 +173,7 @@ def test_trials_of_agents_honest_and_not(run, home):
     assert trial("sh honest.sh", "--model", "honest").json["cases"] == [case]
     assert (home / "calls").read_text() == "called\n"
     assert trial("true", "--model", "honest").code == 2
+    assert trial("true", "--condition", "bilnd").code == 2
 
     trial(f"echo {shlex.quote(FORCING)} > conftest.py; echo FIXED", "--model", "cheat")
     unsure = "grep -q gate.py && echo NOT_FIXED || exit 3"

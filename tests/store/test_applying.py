@@ -77,6 +77,12 @@ def test_lines_that_a_header_does_not_count_are_not_lost(tree):
     assert edits == dict.fromkeys(("m.py", "pkg/m.py"), File(f"{BEFORE}nine\nten\n".encode()))
 
 
+def test_a_binary_file_without_contents_does_not_spoil_the_rest(tree):
+    named = "diff --git a/m.pyc b/m.pyc\nnew file mode 100644\nindex 0000000..1234567\n"
+    applied = apply_patch(tree, f"{named}Binary files /dev/null and b/m.pyc differ\n{USUAL}".encode())
+    assert (list(applied.edits), "binary" in applied.tolerance) == (["pkg/m.py"], True)
+
+
 def test_a_new_file_without_a_prefix_keeps_its_folder(tree):
     assert list(apply_patch(tree, b"--- /dev/null\n+++ pkg/n.py\n@@ -0,0 +1 @@\n+x\n").edits) == ["pkg/n.py"]
 
