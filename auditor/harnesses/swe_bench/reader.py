@@ -23,6 +23,7 @@ from auditor.model.case import (
     Curation,
     DateSource,
     Override,
+    Prompt,
     Revision,
     Scope,
     Scripts,
@@ -72,6 +73,7 @@ class _Row(BaseModel):
     image: Annotated[str, Field(pattern=r"^[\w][\w./:@-]*$")] | None = None
     eval_script: str | None = None
     log_parser: str | None = None
+    problem_statement: str | None = None
     eval_type: str = "pass_and_fail"
     # Not SWE-bench's own: a user may add them.
     python: Python | None = None
@@ -175,6 +177,7 @@ def _load(row: rows.Row) -> Case:
         scripts=_scripts(script, stated.patch, assets, images, task),
         scope=Scope(None, stated.FAIL_TO_PASS, stated.PASS_TO_PASS),
         log_parser=parser,
+        prompts=(Prompt("issue", row.place, text, True),) if (text := stated.problem_statement) else (),
         origin=row.file,
         root=task.parent.parent if task and task.parent.name == "tasks" else row.file.parent,
     )
