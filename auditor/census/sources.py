@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from auditor.auditing.subject import fetch_tree
+from auditor.index.client import Index
+from auditor.index.settings import read_settings
 from auditor.model.case import Revision, Source
 from auditor.model.errors import InputError
 from auditor.model.progress import Progress
 from auditor.store import git
 from auditor.store.trees import Tree
-
-if TYPE_CHECKING:
-    from auditor.index.client import Index
 
 
 @dataclass(frozen=True)
@@ -68,16 +67,10 @@ class Sources:
         git.supply(commit.folder, commit.address, objects, self._cache)
 
     def tree(self, source: Source) -> Tree:
-        # The index's client takes longer to import than a small census takes to run.
-        from auditor.auditing.subject import fetch_tree
-
         return fetch_tree(source, self._index, self._cache)
 
     @cached_property
-    def _index(self) -> "Index":
-        from auditor.index.client import Index
-        from auditor.index.settings import read_settings
-
+    def _index(self) -> Index:
         return Index(read_settings(), self._cache / "downloads")
 
     def _find(self, source: Revision) -> tuple[Path, str]:

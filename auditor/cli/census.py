@@ -78,6 +78,7 @@ def census(
       auditor census dates --corpus vul4py.csv --cutoff "my model=2025-03-01"
       auditor census leaks --corpus vul4py.csv --format csv > leaks.csv
     """
+    from auditor.auditing.scheduling import using_cache
     from auditor.census.dates import find_dates
     from auditor.census.leaks import find_leaks
     from auditor.census.sources import Sources
@@ -85,7 +86,6 @@ def census(
     from auditor.cli.console import show_progress
     from auditor.model.census import Channel, Cutoff, DateCensus, Dates, LeakCensus, Leaks, errors_of
     from auditor.store.censuses import keep
-    from auditor.store.files import cache_folder
 
     if harness and corpus:
         raise click.UsageError("Give --harness or --corpus, not both.")
@@ -95,8 +95,8 @@ def census(
     path = path and path.expanduser().resolve()
     entries, source = _entries(path, cases, is_corpus=bool(corpus)), str(path) if path else None
     taken: Census
-    with show_progress() as progress:
-        sources = Sources(cache_folder(), progress)
+    with show_progress() as progress, using_cache() as cache:
+        sources = Sources(cache, progress)
         if kind == "leaks":
             channels = () if published_only else tuple(Channel)
             leaks = survey(entries, partial(find_leaks, sources=sources, channels=channels), Leaks, jobs)
