@@ -10,6 +10,7 @@ from pathlib import Path
 from auditor.auditing.services import Services
 from auditor.auditing.subject import Subject
 from auditor.model.case import Case, Scripts
+from auditor.model.credentials import masked
 from auditor.model.errors import NoImage, RunError, SourceError
 from auditor.model.record import Step
 from auditor.model.times import now
@@ -137,7 +138,7 @@ def run_step(job: Job, label: str, sandbox: Sandbox, action: Action, stop: Stop 
         )
     return Step(
         action.name,
-        action.shell,
+        masked(action.shell),
         ending.exit_code,
         started_at,
         round(seconds, 2),

@@ -10,6 +10,7 @@ from auditor.locking.declared.source import Place, Project, Source
 from auditor.model.case import Case
 from auditor.model.project import Declared, Files, Metadata
 from auditor.model.steps import PROJECT_INSTALL, is_install, parts_of
+from auditor.model.text import without_credentials
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def asked_for(case: Case, tree: Files, metadata: Metadata, python: str) -> Asked
     return Asked(
         tuple(entry.declared for entry in source.entries),
         tuple(overriding.values()),
-        tuple(dict.fromkeys(source.indexes)),
+        tuple(dict.fromkeys(map(without_credentials, source.indexes))),
         {name: version for pins in source.pins.values() for name, version in pins.items()},
         tuple(note for note in source.notes if "not an extra of the project" not in note),
     )

@@ -11,3 +11,9 @@ _IN_INDEX_ADDRESS = re.compile(
 def index_credentials(command: str) -> list[str]:
     """Each `user:password` or token. One that a variable will fill in is no secret."""
     return [found for found in _IN_INDEX_ADDRESS.findall(command) if not re.search(r"(^|:)\$", found)]
+
+
+def masked(command: str) -> str:
+    for secret in index_credentials(command):
+        command = command.replace(f"//{secret}@", "//****@")
+    return command

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from auditor.index.settings import read_settings
-from auditor.model.credentials import index_credentials
+from auditor.model.credentials import index_credentials, masked
 from auditor.model.errors import InputError
 from auditor.store import archives, documents
 from auditor.store.corpus import read_corpus
@@ -113,6 +113,7 @@ def test_an_address_whose_password_cannot_be_told_apart_is_never_shown(monkeypat
 )
 def test_credentials_in_a_harnesss_own_command_stay_out_of_its_log(tmp_path, command, found):
     assert index_credentials(command) == found
+    assert masked(command).count("//****@") == len(found)
     with Log(tmp_path / "log") as log:
         log.note(command)
         log.write(command.encode())
