@@ -1,5 +1,6 @@
 """The `auditor` command. Commands import their work when they run, so that `--help` is quick."""
 
+import gc
 import io
 import os
 import signal
@@ -33,6 +34,9 @@ for module in (auditing, decay, census, grading, reading, housekeeping):
 
 def main() -> None:
     """The one place where errors become messages and exit codes."""
+    # Starting up makes many objects and little garbage, and no plugin of pydantic's has business here.
+    gc.set_threshold(100_000)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:  # as it is under nohup
             signal.signal(number, signal.default_int_handler)
@@ -50,6 +54,7 @@ def main() -> None:
         if os.environ.get("AUDITOR_DEBUG"):
             raise
         code = _explain(error)
+    gc.freeze()  # or the interpreter would look through everything once more as it ends
     sys.exit(code or 0)
 
 

@@ -122,7 +122,12 @@ def classify(path: Path, exit_code: int | None, as_json: bool, **_unused: Any) -
 
 @click.command()
 def schema() -> int:
-    """Print the JSON Schema of what audit, lock and report give with --json."""
+    """Print the JSON Schema of what audit, lock and report give with --json.
+
+    \b
+    Example:
+      auditor schema > result.schema.json
+    """
     from auditor.model.verdict import RunResult
     from auditor.reports.as_json import schema_of
 

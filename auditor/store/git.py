@@ -5,11 +5,10 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import unquote
-
-from filelock import FileLock
 
 from auditor.model.errors import InputError, RunError, SourceError
 from auditor.model.keys import key_of
@@ -174,7 +173,7 @@ def obtain(
     else:
         whole, history = _clones_of(repository, cache)
         folder = history if partial and not whole.exists() else whole
-        with FileLock(f"{folder}.lock"):
+        with _turn_at(folder):
             commit = _fetch(repository, revision, folder, progress, partial=folder == history)
             # The cache is pruned by last use.
             os.utime(folder)
@@ -189,7 +188,7 @@ def supply(folder: Path, repository: str, objects: Collection[str], cache: Path)
     """Fetch the contents that a partial clone of ours lacks. Any other repository is left as it is."""
     if folder != _clones_of(repository, cache)[1]:
         return
-    with FileLock(f"{folder}.lock"):
+    with _turn_at(folder):
         if wanted := missing(folder, objects):
             try:
                 git(
@@ -208,6 +207,12 @@ def supply(folder: Path, repository: str, objects: Collection[str], cache: Path)
                 )
             except GitError as error:
                 raise _unreachable(repository, error) from None
+
+
+def _turn_at(clone: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock  # slow to import, and listing cases needs none
+
+    return FileLock(f"{clone}.lock")
 
 
 def _clones_of(repository: str, cache: Path) -> tuple[Path, Path]:
