@@ -47,9 +47,9 @@ def export(job: Job, lock: Lock, before: Cell | None, folder: Path) -> ExportRun
 
 def _export(job: Job, lock: Lock, proposal: Proposal, before: Cell | None, folder: Path) -> ExportRun:
     case, services = job.case, job.services
-    amended = replace(
-        job, subject=examine(proposal.case, services.index, services.cache, services.options.as_of)
-    )
+    # A proposal changes no tree, and on a worker the trees are not where the case's own file says.
+    proposed = replace(proposal.case, vulnerable=case.vulnerable, fixed=case.fixed)
+    amended = replace(job, subject=examine(proposed, services.index, services.cache, services.options.as_of))
     cutoff = cutoff_of(job, Environment.PUBLISHED)
     with install_verbatim(amended, "export", View(cutoff, pins=lock.pins.packages)) as installed:
         phases = Phases(amended, "export", installed)

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from auditor import __version__
-from auditor.auditing.dispatch import Done, Venue, dispatch
+from auditor.auditing.dispatch import Done, Venue
 from auditor.auditing.job import Job
 from auditor.auditing.services import Options, Services
 from auditor.auditing.subject import examine
@@ -20,7 +20,7 @@ from auditor.model.progress import Progress
 from auditor.model.shards import Shard
 from auditor.model.times import now
 from auditor.model.trouble import Outage
-from auditor.model.verdict import CaseError, CaseResult, Manifest
+from auditor.model.verdict import CaseError, Manifest
 from auditor.runtimes.docker.engine import EngineError, comes_back
 from auditor.runtimes.interface import Limits
 from auditor.runtimes.local import LocalRuntime
@@ -101,10 +101,6 @@ class ThisMachine(Venue):
 
     def _once(self, run: Run, entry: Entry) -> Done:
         return self._work(start_job(self._services, entry, run.folder, run.case_folder(entry.id)))
-
-
-def run_cases(services: Services, run: Run, entries: Sequence[Entry], work: Work) -> dict[str, CaseResult]:
-    return dispatch(ThisMachine(services, work), run, entries)
 
 
 @contextmanager

@@ -120,6 +120,7 @@ resume = click.option("--resume", is_flag=True, help="Continue the latest unfini
 spreading = together(
     resume,
     click.option("--shard", callback=_shard, metavar="I/N", help="Run only the I-th of N stable parts."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run the cases on the Dask cluster at this address."),
 )
 
 common = together(harness, runtime, out, lockfiles, platform, jobs, timeout, as_json)

@@ -1,12 +1,15 @@
 """What the commands that run cases have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 import click
 
-from auditor.auditing.scheduling import Work, run_cases, start_run
+from auditor.auditing.dispatch import Venue, dispatch
+from auditor.auditing.scheduling import ThisMachine, Work, start_run
 from auditor.auditing.services import Options, open_services
 from auditor.auditing.verdicts import judge_run
 from auditor.cli.console import show_progress, standard_output
@@ -15,6 +18,7 @@ from auditor.harnesses.interface import Entry
 from auditor.harnesses.selecting import select
 from auditor.model.case import Environment
 from auditor.model.errors import InputError
+from auditor.model.progress import Progress
 from auditor.model.shards import Shard
 from auditor.model.text import count, some
 from auditor.model.verdict import RunResult
@@ -48,7 +52,7 @@ def the_one(options: Options, pattern: str) -> Entry:
 
 def spreading_from(flags: dict[str, Any]) -> dict[str, Any]:
     """Take out the flags that `execute` has by name: they say which cases run where, and shape no verdict."""
-    return {name: flags.pop(name) for name in ("resume", "shard")}
+    return {name: flags.pop(name) for name in ("resume", "shard", "scheduler")}
 
 
 def execute(
@@ -59,14 +63,29 @@ def execute(
     *,
     resume: bool,
     shard: Shard | None = None,
+    scheduler: str | None = None,
 ) -> RunResult:
     entries = chosen(options, patterns)
-    with show_progress() as progress, open_services(options, progress) as services:
+    with show_progress() as progress, _venue(options, work, progress, scheduler) as venue:
         run = start_run(command, options, entries, resume=resume, shard=shard)
         try:
-            return judge_run(run, run_cases(services, run, entries, work))
+            return judge_run(run, dispatch(venue, run, entries))
         finally:
             run.release()
+
+
+@contextmanager
+def _venue(options: Options, work: Work, progress: Progress, scheduler: str | None) -> Iterator[Venue]:
+    if scheduler is None:
+        with open_services(options, progress) as services:
+            yield ThisMachine(services, work)
+        return
+    if not find_spec("distributed"):
+        raise InputError("--scheduler needs Dask.", "Install the auditor with its extra `dask`.")
+    from auditor.auditing.cluster.venue import open_cluster
+
+    with open_cluster(scheduler, options, work, progress) as cluster:
+        yield cluster
 
 
 def show(result: RunResult, *, as_json: bool) -> int:

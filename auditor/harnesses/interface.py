@@ -101,6 +101,10 @@ class Format(ABC):
         `data` is the test data that it has yet to overlay.
         """
 
+    def amends(self, case: Case) -> list[Path]:
+        """The files, but for the case's origin, that `propose` may read or replace. They need not exist."""
+        return []
+
     def logged(self, case: Case, lines: Sequence[str]) -> list[TestRun]:
         """The outcomes that the harness reads from a phase's log, for a case with a `log_parser`."""
         return []

@@ -40,5 +40,8 @@ class SweBench(Format):
     def propose(self, case: Case, lock: Lock, data: Mapping[str, bytes]) -> list[Proposal]:
         return [export.propose(case, lock)]
 
+    def amends(self, case: Case) -> list[Path]:
+        return export.amends(case)
+
     def logged(self, case: Case, lines: Sequence[str]) -> list[TestRun]:
         return logs.outcomes_in(case, lines)

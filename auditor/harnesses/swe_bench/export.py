@@ -11,10 +11,17 @@ from auditor.model.case import Case, Scope
 from auditor.model.lock import Lock
 
 
-def propose(case: Case, lock: Lock) -> Proposal:
-    """In a task repository they go into the task's folder, which is its build context."""
+def _folder(case: Case) -> Path:
+    """In a task repository the files go into the task's folder, which is its build context."""
     task = case.origin.parent if case.origin and case.origin.name == "task.yaml" else None
-    folder = task.relative_to(case.root) if task and case.root else Path("locks", case.id)
+    return task.relative_to(case.root) if task and case.root else Path("locks", case.id)
+
+
+def amends(case: Case) -> list[Path]:
+    return list((case.root / _folder(case)).glob("*lock*")) if case.root else []
+
+
+def propose(case: Case, lock: Lock) -> Proposal:
     scope, pins = case.scope or Scope(), lock.pins.text.encode()
     gone = matches(scope.suite, (item.test for item in lock.recipe.excluded))
     script = [
@@ -34,7 +41,7 @@ def propose(case: Case, lock: Lock) -> Proposal:
         scope=replace(scope, suite=tuple(test for test in scope.suite if not gone[test])),
     )
     return Proposal(
-        {(folder / name).as_posix(): content for name, content in files.items()},
+        {(_folder(case) / name).as_posix(): content for name, content in files.items()},
         amended,
         replaces=case.install,
         how_to_apply=f"cd {CHECKOUT} && sh /path/to/install-lock.sh",

@@ -26,6 +26,9 @@ class Vul4Py(Format):
     def propose(self, case: Case, lock: Lock, data: Mapping[str, bytes]) -> list[Proposal]:
         return [export.propose(case, lock, data)]
 
+    def amends(self, case: Case) -> list[Path]:
+        return export.amends(case)
+
     def left_behind(self, origin: Path | None, changed: Sequence[str]) -> LeftBehind | None:
         return leftovers.left_by_scan(origin, changed)
 

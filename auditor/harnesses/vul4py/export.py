@@ -20,8 +20,18 @@ _LOCKS = "dataset/locks"
 _NOTE = "install_cmds install a lock:"
 
 
+def _names(case: Case) -> tuple[str, str]:
+    return f"{META_OVERRIDES}/{case.id}.json", f"{_LOCKS}/{case.id}.txt"
+
+
+def amends(case: Case) -> list[Path]:
+    if not case.root:
+        return []
+    return [*(case.root / name for name in _names(case)), *(case.root / TEST_OVERRIDES / case.id).rglob("*")]
+
+
 def propose(case: Case, lock: Lock, data: Mapping[str, bytes]) -> Proposal:
-    name, pins = f"{META_OVERRIDES}/{case.id}.json", f"{_LOCKS}/{case.id}.txt"
+    name, pins = _names(case)
     path = (case.root or Path()) / name
     override: dict[str, Any] = read_json(path) if case.root and path.exists() else {}
     existing = checked(MetaOverride, override, path, "Mend the override.")

@@ -50,11 +50,7 @@ def case_image(
         return builder.find(name) or name
 
     # With a context the text does not say what the image holds; the engine's own cache decides.
-    context = (
-        _context(build.context, build.ignored)
-        if build.context and dockerfile.needs_context(build.text)
-        else {}
-    )
+    context = context_of(build)
     # Not in the cache: runs with different caches share the engine.
     with FileLock(Path(tempfile.gettempdir(), f"auditor-images-{os.getuid()}.lock")):
         text = builder.rewrite(build.text, base_for)
@@ -93,8 +89,11 @@ def _pull(builder: Builder, name: str, cache: Path, progress: Progress) -> str |
     return failure
 
 
-def _context(folder: Path, ignored: tuple[str, ...]) -> dict[str, Path]:
+def context_of(build: Build) -> dict[str, Path]:
+    """The files and folders that a build may copy."""
+    if not (folder := build.context) or not dockerfile.needs_context(build.text):
+        return {}
     ignore = folder / ".dockerignore"
     lines = decode(ignore.read_bytes()).splitlines() if ignore.is_file() else []
     patterns = [line.strip() for line in lines if line.strip() and not line.startswith("#")]
-    return {name: folder / name for name in sorted(exclude_paths(str(folder), [*patterns, *ignored]))}
+    return {name: folder / name for name in sorted(exclude_paths(str(folder), [*patterns, *build.ignored]))}
