@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from distributed import Client, Security
-from distributed.comm import get_address_host_port
+from distributed.comm.addressing import get_address_host_port
 
 from auditor import __version__
 from auditor.auditing.cluster import worker as remote
