@@ -13,6 +13,7 @@ from auditor.auditing.mending import mend_for
 from auditor.auditing.resolving import project_metadata
 from auditor.auditing.selections import harness_dropped
 from auditor.auditing.trials import STAGES, UNMENDABLE, Trial, Trials
+from auditor.judging.scopes import ABSENT
 from auditor.locking import candidates, mends
 from auditor.locking.candidates import Rung
 from auditor.locking.declared.requirement import admits, holds, parse_requirement
@@ -117,9 +118,11 @@ class Search:
         )
         if self._best().works:
             raise _Done
-        if self.trials.tried[-1].reached == STAGES[0]:
+        if ABSENT in self._best(python).tracebacks:
+            yield from candidates.with_pytest_8(self._best(python).versions)
+        if self.trials.tried[-1].unresolvable:
             later = candidates.later_rungs(python, self.fixed_at, self.job.services.options.today or now())
-            yield from takewhile(lambda _: self.trials.tried[-1].reached == STAGES[0], later)
+            yield from takewhile(lambda _: self.trials.tried[-1].unresolvable, later)
         for _ in range(_MOST_HOLD_BACKS):
             if not (rung := next(self._hold_backs(python), None)):
                 break
@@ -189,7 +192,7 @@ class Search:
     def _relaxation(self, trial: Trial) -> Mend | None:
         declared = filter(None, map(parse_requirement, self.start.metadata.requires))
         needed = {canonicalize_name(each.name) for each in declared if holds(each.marker, self.recipe.python)}
-        subjects = (cause.subject for cause in trial.causes if cause.subject)
+        subjects = [*(cause.subject for cause in trial.causes if cause.subject), *trial.bringing]
         return next(filter(None, (mends.relaxed(self.recipe, subject, needed) for subject in subjects)), None)
 
     def _steadied(self, best: Trial) -> Trial:

@@ -18,6 +18,7 @@ from auditor.judging.drift import packages_in
 from auditor.judging.failures import Failing
 from auditor.judging.oracle import MOST_LEFT_OUT
 from auditor.judging.scopes import matches
+from auditor.locking import mends
 from auditor.model.case import Environment, Phase, Side
 from auditor.model.cause import Cause, CauseKind
 from auditor.model.lock import Exclusion, Pins, Recipe, Versions
@@ -71,6 +72,19 @@ class Trial:
             for cause in self.causes
             if cause.cause in blaming and cause.subject
         ]
+
+    @property
+    def unresolvable(self) -> bool:
+        """Whether the index of that date cannot meet the requirements."""
+        kinds = (CauseKind.PACKAGE_UNAVAILABLE, CauseKind.RESOLUTION_CONFLICT)
+        return self.reached == STAGES[0] and any(cause.cause in kinds for cause in self.causes)
+
+    @property
+    def bringing(self) -> list[str]:
+        """The packages that depend on one that did not build, as uv or its pins name them."""
+        step = self.cell.run.failed_install
+        said = " ".join(self.cell.reader.logs(step.log)) if step else ""
+        return mends.dependents(said, self.pins.text if self.pins else "", self.blamed) if step else []
 
     @property
     def on_the_stack(self) -> list[str]:

@@ -11,7 +11,7 @@ from auditor.model.text import count, some
 
 # Lists that were made from pytest's output can hold its progress figure.
 _NOT_A_TEST = re.compile(r"\[\s*\d+%\]")
-_ABSENT = "The harness lists this test, and the run gave no result for it."
+ABSENT = "The harness lists this test, and the run gave no result for it."
 
 
 def matches(listed: Iterable[str], tests: Iterable[str]) -> dict[str, list[str]]:
@@ -91,7 +91,7 @@ def _absent(
     listed: dict[str, list[str]], outcomes: Outcomes, phase: Phase, excluded: Collection[str]
 ) -> dict[str, TestRun]:
     # Where nothing ran at all, the log has the reason.
-    file, detail = next(((run.file, _ABSENT) for run in outcomes.tests.values()), ("", ""))
+    file, detail = next(((run.file, ABSENT) for run in outcomes.tests.values()), ("", ""))
     absent = {}
     for name, found in listed.items():
         left_out = any(holds(item, test) for item in excluded for test in (name, *found))

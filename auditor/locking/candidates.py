@@ -16,6 +16,8 @@ _BUILD_TOOLS = ("pip", "setuptools", "wheel", "flit-core", "poetry-core", "hatch
 _EDITABLE_SINCE = datetime(2023, 1, 14, tzinfo=UTC)
 # By then pytest 4 was out, and packages had been made to run on Python 3.7.
 _OLDEST_DATE = datetime(2019, 1, 1, tzinfo=UTC)
+_PYTEST_8 = datetime(2024, 3, 1, tzinfo=UTC)
+_PYTEST_AND_ITS_NEEDS = ("pytest", "pluggy", "iniconfig", "exceptiongroup", "tomli")
 _SPANS = (("a month", 30), ("six months", 183), ("a year and a half", 548))
 
 
@@ -64,6 +66,15 @@ def later_rungs(python: str, fixed: datetime, today: datetime) -> Iterator[Rung]
     for words, days in _SPANS[:2]:
         if (date := max(fixed, _OLDEST_DATE) + timedelta(days=days)) < today:
             yield Rung(f"{words} after the fix", at_date(date, python))
+
+
+def with_pytest_8(versions: Versions) -> Iterator[Rung]:
+    """It numbers tests with equal parameters in another way, and a harness's lists may have been made with it."""
+    if versions.date and versions.date < _PYTEST_8:
+        dates = {**versions.dates, **dict.fromkeys(_PYTEST_AND_ITS_NEEDS, _PYTEST_8)}
+        yield Rung(
+            "pytest 8, for the ids that it gives to tests", replace(versions, dates=dates, preferred={})
+        )
 
 
 def reissued(uploads: Sequence[datetime], date: datetime | None) -> datetime | None:

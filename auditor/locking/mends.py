@@ -79,6 +79,15 @@ def relaxed(recipe: Recipe, package: str, needed: Collection[str]) -> Mend | Non
     return Mend(f"doing without {name}", replace(recipe, requirements=others))
 
 
+def dependents(log: str, pins: str, packages: Sequence[str]) -> list[str]:
+    hinted = re.findall(r"was included because `([\w.-]+)`", log)
+    entries = (entry for entry in re.split(r"(?m)^(?=\w)", pins) if entry.partition("==")[0] in packages)
+    return [
+        *hinted,
+        *(name for entry in entries for name in re.findall(r"(?m)#(?: via)? +(?!via$)(\w[\w.-]*)$", entry)),
+    ]
+
+
 def _is_narrowed(requirement: Requirement) -> bool:
     return bool(requirement.specifier or requirement.url)
 

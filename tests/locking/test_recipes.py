@@ -193,3 +193,16 @@ def test_a_fix_older_than_its_python_starts_from_that_python_s_early_days():
 def test_later_dates_stop_at_today():
     rungs = candidates.later_rungs("3.11", DAY, parse_moment("2025-09-01"))
     assert [rung.versions.date for rung in rungs] == [parse_moment("2025-07-01")]
+
+
+def test_what_brought_a_package_that_does_not_build():
+    hint = "hint: `inner` (v1) was included because `outer` (v2) depends on `inner`"
+    pins = "a==1 \\\n    --hash=sha256:0\n    # via\n    #   -r requirements.in\n    #   b\n"
+    pins += "c==1\n    # via d\ne==1\n    # via f\n"
+    assert mends.dependents(hint, pins, ["a", "c"]) == ["outer", "b", "d"]
+
+
+def test_only_an_older_lock_moves_to_pytest_8():
+    (rung,) = candidates.with_pytest_8(Versions(parse_moment("2021-01-01")))
+    assert (rung.versions.date.year, rung.versions.dates["pytest"].year) == (2021, 2024)
+    assert not list(candidates.with_pytest_8(Versions(DAY)))
