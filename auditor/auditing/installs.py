@@ -75,11 +75,19 @@ def view_of(job: Job, versions: Versions) -> View:
 
 @contextmanager
 def install_pins(
-    job: Job, label: str, recipe: Recipe, versions: Versions, pins: Pins, *, throwaway: bool = False
+    job: Job,
+    label: str,
+    recipe: Recipe,
+    versions: Versions,
+    pins: Pins,
+    *,
+    throwaway: bool = False,
+    once: bool = False,
 ) -> Iterator[Installed]:
     """The view matters only to the build requirements of a dependency that has no wheel.
 
     A `throwaway` install has the fixed side alone and is never kept. Those of one case share their packages.
+    One that is used only `once` shares nothing either, and compiles nothing ahead.
     """
     runtime, base = job.services.runtime, job.base(recipe.python)
     view = replace(view_of(job, versions), pins=pins.packages)
@@ -109,7 +117,7 @@ def install_pins(
         uv += " --index-strategy unsafe-best-match" if recipe.indexes else ""
         line = f"{uv} --require-hashes -r {workshop.scratch('requirements.txt')}"
         line += f" && {uv} {shlex.join(pins.undated)}" if pins.undated else ""
-        return [("packages", f"{line} && {_compiling(backends)}")]
+        return [("packages", line if once else f"{line} && {_compiling(backends)}")]
 
     def shared(workshop: Workshop) -> Commands:
         venv = ("venv", f"{shlex.quote(base.python)} -m venv --without-pip .venv")
@@ -139,8 +147,10 @@ def install_pins(
         recipe.build_setup,
         check_cutoff=False,
     )
-    if throwaway:
-        plan = replace(plan, sides=(Side.FIXED,), key=key_of(job.case.id, base, steps, files, view))
+    if throwaway or once:
+        plan = replace(
+            plan, sides=(Side.FIXED,), key=None if once else key_of(job.case.id, base, steps, files, view)
+        )
     with ExitStack() as cleanup:
         installed = install(job, label, plan, cleanup)
         # What was built with today's tools may not build tomorrow.

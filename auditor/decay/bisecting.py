@@ -1,7 +1,8 @@
 """From a working lock and a failing environment to the releases that are to blame.
 
 It works backwards: find the moment at which today's failure began, run the phases just before that
-moment, and if they fail in another way, look for the beginning of that failure too.
+moment, and if they fail in another way, look for the beginning of that failure too. One failure can
+hide another that began later, so with the culprits held back it starts again from today.
 """
 
 from collections.abc import Mapping, Sequence
@@ -29,7 +30,7 @@ from auditor.model.text import count, some
 from auditor.model.times import now
 from auditor.model.verdict import CaseResult
 
-_MOST_BREAKS = 8
+_MOST_BREAKS = 12
 _TRIES_IF_FLAKY = 4
 _INSTANT = timedelta(microseconds=1)
 
@@ -104,21 +105,20 @@ class _Bisector:
         tools -= {name_of(item.requirement) for item in recipe.requirements}
         self.prober = Prober(job, recipe, frozenset(tools))
         self.moments: set[datetime] = set()
+        # The culprits of earlier rounds, which every further probe does without.
+        self.held: dict[str, str] = {}
 
     def run(self) -> Bisection:
         breaks: list[Break] = []
-        cell, until, doubt = self.today, self._at(self.end), ""
-        while (target := Target.of(cell)) and len(breaks) < _MOST_BREAKS:
-            found = self._explain(target, until, breaks)
-            if isinstance(found, str):
-                doubt = found
+        cell, doubt = self.today, ""
+        while not (cell.judgement.works or doubt):
+            found, doubt = self._backwards(cell, breaks)
+            if not found:
                 break
-            breaks.insert(0, found[0])
-            if not (until := found[1]).versions.preferred:
-                cell = self.prober.run(until)
-            else:  # what came before it is the lock itself
-                break
-        mended = bool(breaks) and self._works_with(breaks)
+            breaks = sorted([*breaks, *found], key=lambda each: each.released or self.end)
+            self.held = _ceilings(breaks)
+            cell = self._held_back()
+        mended = cell.judgement.works
         if not breaks:
             explanation = f"No package is to blame. {doubt}"
         elif mended:
@@ -131,9 +131,25 @@ class _Bisector:
             self.watched, explanation, tuple(breaks), mended, len(self.moments), self.prober.probes
         )
 
+    def _backwards(self, cell: Cell, known: Sequence[Break]) -> tuple[list[Break], str]:
+        """The breaks that led up to this failure, and the doubt that ended the search, if one did."""
+        breaks: list[Break] = []
+        until = self._at(self.end)
+        while (target := Target.of(cell)) and len(known) + len(breaks) < _MOST_BREAKS:
+            found = self._explain(target, until, [*breaks, *known])
+            if isinstance(found, str):
+                return breaks, found
+            if any((found[0].package, found[0].first_bad) == (old.package, old.first_bad) for old in known):
+                break
+            breaks.insert(0, found[0])
+            if (until := found[1]).versions.preferred:  # what came before it is the lock itself
+                break
+            cell = self.prober.run(until)
+        return breaks, ""
+
     def _at(self, date: datetime, ceilings: Mapping[str, str] | None = None) -> State:
         floors = {name: floor for name, floor in self.start.dates.items() if floor > date}
-        return self.prober.state(Versions(date, floors, ceilings=ceilings or {}))
+        return self.prober.state(Versions(date, floors, ceilings=ceilings or self.held))
 
     def _explain(self, target: Target, until: State, later: Sequence[Break]) -> tuple[Break, State] | str:
         """The break and the state just before it, or the reason why there is none."""
@@ -252,15 +268,13 @@ class _Bisector:
             caveats=tuple(caveats),
         )
 
-    def _works_with(self, breaks: Sequence[Break]) -> bool:
+    def _held_back(self) -> Cell:
         """All the phases, in the watched environment itself."""
         if self.watched is Environment.COMPLETED:
-            return self.prober.run(self._at(self.end, _ceilings(breaks))).judgement.works
-        view = View(self.job.services.options.today, ceilings=_ceilings(breaks))
+            return self.prober.run(self._at(self.end))
+        view = View(self.job.services.options.today, ceilings=self.held)
         with install_verbatim(self.job, "held-back", view) as installed:
-            return finished(
-                Phases(self.job, "held-back", installed), self.watched, view.cutoff
-            ).judgement.works
+            return finished(Phases(self.job, "held-back", installed), self.watched, view.cutoff)
 
 
 def _ceilings(culprits: Sequence[Culprit]) -> dict[str, str]:

@@ -161,9 +161,10 @@ class Prober:
             return unresolved(self.job, name, state.recipe, date, state.step)
         self.probes += 1
         label = f"probe-{self.probes}"
-        with install_pins(self.job, label, state.recipe, state.versions, state.pins) as installed:
+        once = bool(target and target.phase in FIXED_SIDE)
+        with install_pins(self.job, label, state.recipe, state.versions, state.pins, once=once) as installed:
             phases = Phases(self.job, label, installed, state.recipe, _PATIENCE)
-            if not installed.ready or (target and not target.phase):
+            if any(step.exit_code for step in installed.steps) or (target and not target.phase):
                 return as_cell(phases, name, date)
             if target and target.phase and target.tests is not None:
                 seen = phases.only(target.phase, target.tests)

@@ -164,7 +164,7 @@ def _load(row: rows.Row) -> Case:
         harness=NAME,
         vulnerable=base,
         fixed=replace(base, patches=patches, written=stated.created_at),
-        python=stated.python or _python(dockerfile, stated.created_at),
+        python=stated.python or _python(dockerfile, script.test if script else "", stated.created_at),
         dockerfile=shipped("images") / "Dockerfile",
         bootstrap=(),
         install=script.installs if script else (),
@@ -237,9 +237,9 @@ def _assets(task: Path) -> tuple[Override, ...]:
     )
 
 
-def _python(dockerfile: str, created: datetime | None) -> str:
-    """Rows state none. The search moves on to others if the project does not run on it."""
-    named = re.search(r"\bpython[=:]+(3\.\d+)", dockerfile)
-    if named and named[1] in pythons.LOCKABLE:
-        return named[1]
-    return pythons.settled_by(created) if created and not named else pythons.LOCKABLE[0] if named else "3.11"
+def _python(dockerfile: str, script: str, created: datetime | None) -> str:
+    """Rows state none, but a Dockerfile or a tox command may. The search moves on to others if need be."""
+    named = re.search(r"\bpython[=:]+3\.(\d+)", dockerfile) or re.search(r"\btox\b.* -e ?py3(\d+)", script)
+    if named:
+        return f"3.{named[1]}" if f"3.{named[1]}" in pythons.LOCKABLE else pythons.LOCKABLE[0]
+    return pythons.settled_by(created) if created else "3.11"
