@@ -13,7 +13,7 @@ from auditor.judging.events import read_outcomes
 from auditor.judging.failures import Failing, Reader
 from auditor.judging.oracle import Judgement, judge
 from auditor.judging.passes import passes_of
-from auditor.judging.scopes import passing_before, within
+from auditor.judging.scopes import named_otherwise, passing_before, within
 from auditor.model.case import Environment, Phase, Scope
 from auditor.model.cause import Cause, CauseKind
 from auditor.model.errors import InputError
@@ -73,8 +73,11 @@ def judge_cell(
     reader = Reader(logs, context, run.network)
     judgement = judge(run, observed, record.change, reader, xfail_fails=record.xfail_fails)
     cell = Cell(run, observed, reader, judgement)
-    early = tuple(passing_before(record.scope, cell.outcomes(Phase.PRE_FIX))) if record.scope else ()
-    return replace(cell, judgement=replace(judgement, findings=judgement.findings + early))
+    if not record.scope:
+        return cell
+    before, *after = map(cell.outcomes, (Phase.PRE_FIX, Phase.POST_FIX, Phase.SUITE))
+    findings = (*judgement.findings, *passing_before(record.scope, before), *named_otherwise(*after))
+    return replace(cell, judgement=replace(judgement, findings=findings))
 
 
 def verdict_of(record: CaseRun, cell: Cell, control: Cell | None = None) -> Verdict:

@@ -12,6 +12,7 @@ from auditor.model.text import count, some
 # Lists that were made from pytest's output can hold its progress figure.
 _NOT_A_TEST = re.compile(r"\[\s*\d+%\]")
 ABSENT = "The harness lists this test, and the run gave no result for it."
+OTHER_NAME = "The log gives this test under its description."
 
 
 def matches(listed: Iterable[str], tests: Iterable[str]) -> dict[str, list[str]]:
@@ -117,3 +118,11 @@ def passing_before(scope: Scope, before: Outcomes) -> Iterator[Finding]:
             f"Of {count(len(found), 'test')} that should fail before the fix, these pass: {some(names)}."
         )
         yield finding("passes_before_fix", message, names)
+
+
+def named_otherwise(*phases: Outcomes) -> Iterator[Finding]:
+    if names := tuple(
+        run.id for outcomes in phases for run in outcomes.tests.values() if run.detail == OTHER_NAME
+    ):
+        message = f"This Python logs {count(len(names), 'test')} under another name than the harness lists: {some(names, 2)}."
+        yield finding("listed_otherwise", message, names)

@@ -20,6 +20,7 @@ REMEDIES = {
     "no_flip": "Add a test that fails on the vulnerable tree and passes on the fixed one.",
     "killed": "Raise --memory if the limit was the cause; a kill is never evidence of the bug.",
     "passes_before_fix": "Move these tests to the suite: a patch that changes nothing passes them.",
+    "listed_otherwise": "List them as the log names them, or the harness's own parser takes them for absent.",
     "only_new_api": "Add a test of behaviour that uses only names the vulnerable tree has.",
     "new_tests_skipped": "Install what the skip names; `auditor lock` looks for it.",
     "empty_suite": "List tests that pass on the fixed tree, or a patch that breaks everything passes too.",

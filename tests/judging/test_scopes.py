@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from auditor.judging.scopes import matches, passing_before, within
+from auditor.judging.scopes import OTHER_NAME, matches, named_otherwise, passing_before, within
 from auditor.model.case import Phase, Scope
 from auditor.model.outcomes import Outcome, Outcomes, TestRun
 
@@ -108,3 +108,11 @@ def test_listed_tests_that_pass_before_the_fix_are_named():
         ("passes_before_fix", ("t.py::a",))
     ]
     assert not list(passing_before(scope, ran({"t.py::a": "failed"})))
+
+
+def test_tests_that_the_log_names_otherwise_are_named():
+    other = Outcomes({"a (b.C)": TestRun("a (b.C)", Outcome.PASSED, detail=OTHER_NAME)})
+    assert [(item.code, item.tests) for item in named_otherwise(ran({"c": "passed"}), other)] == [
+        ("listed_otherwise", ("a (b.C)",))
+    ]
+    assert not list(named_otherwise(ran({"c": "passed"})))

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
+from auditor.judging.scopes import OTHER_NAME
 from auditor.model.case import Case
 from auditor.model.errors import InputError
 from auditor.model.outcomes import Outcome, TestRun
@@ -19,6 +21,7 @@ _OUTCOMES = {
     "ERROR": Outcome.FAILED,
 }
 _SUMMARY = re.compile(r"(PASSED|XFAIL|FAILED|ERROR) (\S+::.+?)(?: - .*)?")
+_DESCRIBED = re.compile(r"(?m)^(\w+ \([\w.]+\))\n(.+?) \.\.\. ")
 _TRACEBACK = re.compile(
     r"(?ms)^((?:[^\n]*\n){1,3})(Traceback \(most recent call last\):\n.*?)(?=^[=_-]{20,}|^_{2,} |\Z)"
 )
@@ -58,7 +61,12 @@ def outcomes_in(case: Case, lines: Sequence[str]) -> list[TestRun]:
         return next((text.strip() for heading, text in tracebacks if named.search(heading)), "")
 
     outcomes = {test: _OUTCOMES[status] for test, status in statuses.items() if status in _OUTCOMES}
-    return [
-        TestRun(test, outcome, detail=detail(test) if outcome.failed else "")
+    runs = {
+        test: TestRun(test, outcome, detail=detail(test) if outcome.failed else "")
         for test, outcome in outcomes.items()
-    ]
+    }
+    # unittest prints a test's docstring below its name, and Pythons differ in which docstrings they print.
+    for name, words in _DESCRIBED.findall(log):
+        if name not in runs and words in runs:
+            runs[name] = replace(runs[words], id=name, detail=runs[words].detail or OTHER_NAME)
+    return list(runs.values())
