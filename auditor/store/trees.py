@@ -82,7 +82,7 @@ def revision_tree(source: Revision, cache: Path) -> Tree:
     tags = git.git_text(repository, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
     key = key_of(str(repository), commit, tags)
     folder, paths = _cached(cache, key, lambda folder: _clone(repository, commit, source.repository, folder))
-    tree = Tree(folder, commit, git.committed_at(repository, commit), paths)
+    tree = base = Tree(folder, commit, git.committed_at(repository, commit), paths)
     if source.patches:
         tree = _patched(tree, source, cache)
     findings = []
@@ -91,7 +91,7 @@ def revision_tree(source: Revision, cache: Path) -> Tree:
             finding("incomplete_checkout", f"The repository lacks the contents of {some(lacking)}.")
         )
     if checkout:
-        findings += _checkout_findings(tree, checkout, source.leftovers)
+        findings += _checkout_findings(base, checkout, source.leftovers)
     return replace(tree, findings=tuple(findings))
 
 

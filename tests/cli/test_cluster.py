@@ -35,11 +35,13 @@ def test_results_equal_a_local_runs_whatever_befalls_a_worker(auditor, tmp_path,
         process.communicate()
         assert any(not cluster.jobs(busy) or time.sleep(0.1) for _ in range(600))
 
+        cluster.add_workers("faulty", PIP_CERT="absent.pem")
         process = command.start(tmp_path, "audit", "?", *flags)
         cluster.kill(cluster.running("a"))
         out, said = process.communicate()
         done = command.Done(process.returncode, out, said)
         assert "It left the cluster. Trying another." in said
+        assert "absent.pem does not exist. Trying another." in said
         assert (done.code, done.json["errors"]) == (1, [])
         assert light.verdicts(done.json) == light.verdicts(local.json)
         assert auditor("report", "--json").json == done.json

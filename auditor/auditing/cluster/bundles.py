@@ -46,6 +46,9 @@ def unpack(upload: Path, target: Path) -> None:
             member.uid = member.gid = -1
             member.uname = member.gname = ""
         archive.extractall(folder)
+        # A tree without history is dated by its newest file, and tarfile leaves a link with today's date.
+        for link in filter(tarfile.TarInfo.issym, archive):
+            os.utime(folder / link.name, (link.mtime, link.mtime), follow_symlinks=False)
 
 
 def portable(case: Case, cache: Path) -> tuple[Case, list[Bundle]]:

@@ -4,7 +4,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,9 +18,9 @@ from auditor.auditing.cluster.orders import Delivery, Order, gathered, lay_out, 
 from auditor.auditing.cores import Cores
 from auditor.auditing.locks import stored_lock
 from auditor.auditing.scheduling import start_job
-from auditor.auditing.services import open_services
+from auditor.auditing.services import Options, Services, open_services
 from auditor.harnesses.interface import Entry
-from auditor.model.errors import AuditorError, RunError
+from auditor.model.errors import AuditorError, InputError, RunError
 from auditor.model.lock import Lock
 from auditor.model.progress import Progress
 from auditor.model.record import CaseRun
@@ -90,12 +90,23 @@ def _run(order: Order, out: Path, outputs: Mapping[str, Path]) -> tuple[CaseRun 
     options = replace(order.options, out=out, lockfiles=lockfiles, jobs=threads)
     folder = out / order.folder
     folder.mkdir(parents=True)
-    with open_services(options, Progress()) as own, _while_wanted(own.runtime.cancelled):
+    with _own_services(options) as own, _while_wanted(own.runtime.cancelled):
         services = own if threads == 1 else replace(own, cores=_CORES)
         job = start_job(services, Entry(case.id, case.project, lambda: case), folder.parent.parent, folder)
         record, _ = partial(order.work, **outputs)(job)
         stored = stored_lock(job) if record.lock and record.lock.new else None
     return record, stored[0] if stored else None
+
+
+@contextmanager
+def _own_services(options: Options) -> Iterator[Services]:
+    """A wrong setting here is this worker's trouble, and no fault in the case's input."""
+    with ExitStack() as stack:
+        try:
+            services = stack.enter_context(open_services(options, Progress()))
+        except InputError as error:
+            raise RunError(error.problem, error.remedy) from None
+        yield services
 
 
 @contextmanager
