@@ -17,7 +17,7 @@ from auditor.model.times import now
 from auditor.runtimes.interface import Access, Command, Sandbox, Snapshot, Stop
 from auditor.store.logs import Log
 
-_DISK_FULL = b"No space left on device"
+_DISK_FULL = b"o space left on device"  # the engine, like all Go programs, starts it in lower case
 _LEAST_FREE_KB = 512 << 10
 
 

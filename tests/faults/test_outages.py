@@ -68,6 +68,19 @@ def test_a_full_disk_under_the_runs_folder(auditor, tmp_path, engine, own_index)
     assert "b locked" not in done.err
 
 
+def test_a_test_that_names_a_full_disk_is_believed_only_if_it_is(auditor, tmp_path, own_index):
+    if not shutil.which("bwrap"):
+        pytest.skip("bubblewrap gives the small disk")
+    first = {"acts": "echo no space left on device; exit 1", "meets": "head -c 300M /dev/zero > big; exit 1"}
+    flags, variables = light.corpus(tmp_path / "cases", own_index, first, first, suite_only=first)
+    flags += ("--runtime", "local")
+    assert auditor("audit", "acts", *flags, **variables).code == 1
+    small = ("bwrap", "--dev-bind", "/", "/", "--size", 200 << 20, "--tmpfs", tmp_path / "cache")
+    done = auditor("audit", "meets", *flags, under=small, AUDITOR_CACHE=str(tmp_path / "cache"), **variables)
+    assert (done.code, done.json["cases"]) == (3, [])
+    assert "The disk filled up during meets locked: suite" in done.err
+
+
 @pytest.mark.parametrize(("fault", "cause"), [(429, "429"), (502, "502"), ("cut", "IncompleteRead")])
 def test_an_index_that_fails_during_an_install(audited, own_index, monkeypatch, fault, cause):
     monkeypatch.setattr(light, "PIP", f"# in no cache yet: {own_index.url} {fault}")
