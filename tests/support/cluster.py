@@ -30,7 +30,7 @@ class Cluster:
         """The worker that has begun that case's `suite`, once one has."""
         for _ in range(3000):
             for name in self.processes:
-                if any((self._folder / name).glob(f"jobs/*/runs/*/cases/{case}/locked/suite.log")):
+                if any((self._folder / name).glob(f"jobs/*/runs/*/cases/{case}*/locked/suite.log")):
                     return name
             time.sleep(0.1)
         raise TimeoutError(case)
