@@ -74,6 +74,7 @@ def test_a_test_that_names_a_full_disk_is_believed_only_if_it_is(auditor, tmp_pa
     first = {"acts": "echo no space left on device; exit 1", "meets": "head -c 300M /dev/zero > big; exit 1"}
     flags, variables = light.corpus(tmp_path / "cases", own_index, first, first, suite_only=first)
     flags += ("--runtime", "local")
+    variables["AUDITOR_CORES"] = "1"
     assert auditor("audit", "acts", *flags, **variables).code == 1
     small = ("bwrap", "--dev-bind", "/", "/", "--size", 200 << 20, "--tmpfs", tmp_path / "cache")
     done = auditor("audit", "meets", *flags, under=small, AUDITOR_CACHE=str(tmp_path / "cache"), **variables)
