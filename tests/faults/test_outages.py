@@ -1,5 +1,6 @@
 """The engine, the index and the disk. Whatever they do ends in exit 3 and a cause, never in a verdict."""
 
+import re
 import shutil
 
 import pytest
@@ -79,7 +80,9 @@ def test_a_test_that_names_a_full_disk_is_believed_only_if_it_is(auditor, tmp_pa
     small = ("bwrap", "--dev-bind", "/", "/", "--size", 200 << 20, "--tmpfs", tmp_path / "cache")
     done = auditor("audit", "meets", *flags, under=small, AUDITOR_CACHE=str(tmp_path / "cache"), **variables)
     assert (done.code, done.json["cases"]) == (3, [])
-    assert "The disk filled up during meets locked: suite" in done.err
+    assert "meets locked: suite" in done.err
+    # The sandbox that asks how much is free may itself find no room.
+    assert re.search("disk filled up|No space left", done.json["errors"][0]["message"])
 
 
 @pytest.mark.parametrize(("fault", "cause"), [(429, "429"), (502, "502"), ("cut", "IncompleteRead")])
