@@ -124,5 +124,5 @@ def named_otherwise(*phases: Outcomes) -> Iterator[Finding]:
     if names := tuple(
         run.id for outcomes in phases for run in outcomes.tests.values() if run.detail == OTHER_NAME
     ):
-        message = f"This Python logs {count(len(names), 'test')} under another name than the harness lists: {some(names, 2)}."
+        message = f"This Python logs {count(len(names), 'listed test')} under another name: {some(names, 2)}."
         yield finding("listed_otherwise", message, names)

@@ -139,7 +139,8 @@ def test_another_runner_s_log_is_read_by_the_extra_s_parser(row, tmp_path, monke
     parser = """
         import re
         WORDS = {"ok": "PASSED", "FAIL": "FAILED"}
-        PARSER_REGISTRY = {"own": lambda log, _: {n: WORDS[w] for n, w in re.findall(r"(?m)^(.+) [.]+ (ok|FAIL)$", log)}}
+        LINE = re.compile(r"(?m)^(.+) [.]+ (ok|FAIL)$")
+        PARSER_REGISTRY = {"own": lambda log, _: {name: WORDS[word] for name, word in LINE.findall(log)}}
     """
     tests = """
         import unittest
