@@ -1,7 +1,7 @@
 """The change to a recipe that a trial's failure calls for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,9 +18,19 @@ from auditor.model.case import Phase, Side
 from auditor.model.cause import CauseKind
 from auditor.model.paths import folders_of_tests, is_aside, named_like_tests
 
+_FRAMEWORK = re.compile(rb"(?m)^(import|from) (pytest|unittest|django\.test)\b")
 
-def mend_for(trial: Trial, subject: Subject, declarations: Declarations) -> Mend | None:
-    return next(filter(None, _options(trial, subject, declarations)), None)
+
+def mend_for(
+    trial: Trial, subject: Subject, declarations: Declarations, earlier: Sequence[Trial]
+) -> Mend | None:
+    """Never back to a recipe that these versions were tried with, as by adding what was just left out."""
+    tried = [set(old.recipe.requirements) for old in earlier if old.versions == trial.versions]
+    now = set(trial.recipe.requirements)
+    found = filter(None, _options(trial, subject, declarations))
+    return next(
+        (mend for mend in found if (new := set(mend.recipe.requirements)) == now or new not in tried), None
+    )
 
 
 def _options(trial: Trial, subject: Subject, declarations: Declarations) -> Iterator[Mend | None]:
@@ -100,7 +110,7 @@ class _Lists:
         # Where the tests have a folder, this is the project's own code, with a function named like a test.
         apart = self.folders and not path.startswith(self.folders)
         if apart and not (
-            named_like_tests(path) or path.endswith("tests.py") or path in self.subject.security_files
+            named_like_tests(path) or _FRAMEWORK.search(source) or path in self.subject.security_files
         ):
             return True
         if path in self.broken and not code.tests_in(code.parse(source)) and b"Test" not in source:

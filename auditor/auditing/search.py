@@ -169,7 +169,7 @@ class Search:
         return over and bool(self.trials.tried)
 
     def _mend(self, trial: Trial) -> Mend | None:
-        return mend_for(trial, self.subject, self.start.declarations)
+        return mend_for(trial, self.subject, self.start.declarations, self.trials.tried)
 
     def _hold_backs(self, python: str) -> Iterator[Rung]:
         """Untried ones, from the best trial down: first the packages that a cause blames, then those that

@@ -24,7 +24,7 @@ USES_LIB = """
 BEFORE = {
     "pyproject.toml": projects.PACKAGING + '    [dependency-groups]\n    test = ["ownlib", "ruff"]\n',
     "tests/test_lib.py": USES_LIB,
-    "src/testapp.py": "def test_app(environ):\n    pass\n",
+    "src/tests.py": "def test_app(environ):\n    pass\n",
     "examples/test_app.py": "import a_framework_that_nobody_declares\n",
     "plugin/tests/test_plugin.py": "import another_project\n\ndef test_it():\n    assert another_project\n",
 }
@@ -64,7 +64,7 @@ def test_a_case_is_repaired_proven_and_handed_upstream(with_index, tmp_path, bes
     ]
     assert (locked["packages"]["ownlib"], locked["dropped_files"]) == (
         "1.0",
-        ["examples/test_app.py", "plugin/tests/test_plugin.py", "src/testapp.py"],
+        ["examples/test_app.py", "plugin/tests/test_plugin.py", "src/tests.py"],
     )
     assert "ruff" not in locked["packages"]
     assert [(item["test"], item["cause"]) for item in locked["excluded"]] == [
