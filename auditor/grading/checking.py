@@ -24,11 +24,13 @@ def check(candidate: Candidate, phase: Phase, expected: Expected, reference: Ref
     if not (failures := failures_in(first, expected.required, reference)) or candidate.forced:
         return Checked(first, failures)
     suspects = [failure.test for failure in failures]
-    if standing := failures_in(candidate.run(phase, expected, suspects), suspects, reference):
-        return Checked(first, standing)
-    # They pass alone: either they are flaky, or the other tests make them fail.
-    if standing := failures_in(candidate.run(phase, expected), suspects, reference):
-        return Checked(first, standing)
+    # Alone; and if they pass so, among the others again, which tells a flaky test from one that they upset.
+    for only in (suspects, None):
+        again = candidate.run(phase, expected, only)
+        if standing := failures_in(again, suspects, reference):
+            # Where one test ended the run, nothing is known of those after it.
+            reached = tuple(failure for failure in standing if again.outcomes.get(failure.test))
+            return Checked(first, standing if again.outcomes.finished else reached or standing)
     return Checked(first, flaky=tuple(test for test in suspects if first.outcomes.get(test)))
 
 

@@ -44,3 +44,9 @@ def test_only_a_failure_that_comes_again_stands(runs, failures, flaky):
         flaky,
         [],
     )
+
+
+def test_the_tests_after_a_hang_are_not_blamed():
+    candidate = SimpleNamespace(run=lambda *_: ran("cut_off"), forced=[])
+    checked = check(candidate, Phase.POST_FIX, Expected(("t", "later"), ("t", "later")), HANGS)
+    assert [failure.test for failure in checked.failures] == ["t"]
