@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from auditor.harnesses import FORMATS
+from auditor.harnesses import formats
 from auditor.harnesses.interface import LatestRun
 from auditor.judging.causes import classify, read_lines
 from auditor.model.cause import Cause, CauseKind, Classified
@@ -17,7 +17,7 @@ def classify_path(path: Path, exit_code: int | None) -> Classified:
         raise InputError(
             "--exit-code describes one log, and this is a folder.", "Name one log, or leave it out."
         )
-    run = next(filter(None, (known.latest_run(path) for known in FORMATS)), None) or _newest(path)
+    run = next(filter(None, (known.latest_run(path) for known in formats())), None) or _newest(path)
     found = [
         cause for log in run.deciding for cause in _causes(log, None) if cause.cause is not CauseKind.NONE
     ]

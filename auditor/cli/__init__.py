@@ -60,7 +60,7 @@ def main() -> None:
 
 def _explain(error: Exception) -> int:
     from auditor.model.trouble import explained
-    from auditor.reports.text import inert
+    from auditor.reports.inert import inert
 
     trouble = explained(error)
     click.echo(f"Error: {inert(str(trouble))}", err=True)

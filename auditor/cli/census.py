@@ -26,14 +26,7 @@ if TYPE_CHECKING:
     metavar="CSV",
     help="In place of a harness: a file of vuln_id, repo_url and fix_commit.",
 )
-@click.option(
-    "--cutoff",
-    "cutoffs",
-    multiple=True,
-    callback=flags.cutoffs,
-    metavar="NAME=DATE",
-    help="For dates: count the fixes after it. May be repeated.",
-)
+@flags.cutoffs("For dates: count the fixes after it.")
 @click.option(
     "--published-only", is_flag=True, help="For leaks: only the fix's tests and message, which is quicker."
 )
@@ -136,7 +129,7 @@ def _write(taken: "Census", form: str, everything: bool) -> None:
     from auditor.reports.census_data import census_csv, census_json, census_jsonl
     from auditor.reports.census_screen import show_census
     from auditor.reports.html import census_html
-    from auditor.reports.text import inert
+    from auditor.reports.inert import inert
 
     if form == "table":
         show_census(standard_output(), taken, everything=everything)

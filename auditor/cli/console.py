@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.table import Column
 
 from auditor.model.progress import Progress
+from auditor.reports.inert import inert
 from auditor.reports.terminal import plain
-from auditor.reports.text import inert
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 

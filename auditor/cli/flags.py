@@ -26,7 +26,7 @@ def moment(_context: click.Context, _parameter: click.Parameter, value: str | No
     return found
 
 
-def cutoffs(
+def _cutoffs(
     _context: click.Context, _parameter: click.Parameter, values: Sequence[str]
 ) -> dict[str, datetime]:
     found: dict[str, datetime] = {}
@@ -39,6 +39,17 @@ def cutoffs(
         if found.setdefault(name or date, time) != time:
             raise click.BadParameter(f"{name!r} is given two dates")
     return found
+
+
+def cutoffs(meaning: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return click.option(
+        "--cutoff",
+        "cutoffs",
+        multiple=True,
+        callback=_cutoffs,
+        metavar="NAME=DATE",
+        help=f"{meaning} May be repeated.",
+    )
 
 
 def _size(_context: click.Context, _parameter: click.Parameter, value: str) -> int:

@@ -164,14 +164,7 @@ def trial(
     metavar="DIR...",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
 )
-@click.option(
-    "--cutoff",
-    "cutoffs",
-    multiple=True,
-    callback=flags.cutoffs,
-    metavar="NAME=DATE",
-    help="Also score the cases fixed before and after it. May be repeated.",
-)
+@flags.cutoffs("Also score the cases fixed before and after it.")
 @click.option("--audit", metavar="RUN", help="Leave out the cases that this audit found unable to grade.")
 @click.option(
     "--format",
@@ -238,7 +231,7 @@ def _show(value: object, lines: Iterable[str], *, as_json: bool) -> None:
 
 
 def _print(lines: Iterable[str]) -> None:
-    from auditor.reports.text import inert
+    from auditor.reports.inert import inert
 
     for line in lines:
         click.echo(inert(line))

@@ -23,7 +23,7 @@ def prepare(cases: tuple[str, ...], harness: Path | None, jobs: int, as_json: bo
     from auditor.cli.console import show_progress
     from auditor.harnesses import read_harness
     from auditor.harnesses.selecting import select
-    from auditor.reports.text import inert
+    from auditor.reports.inert import inert
 
     entries = select(read_harness(harness), cases, spares=True)
     with show_progress() as progress:
@@ -49,7 +49,7 @@ def doctor(as_json: bool, **options: Any) -> int:
     """
     from auditor.auditing.doctor import Level, examine_machine
     from auditor.auditing.services import Options
-    from auditor.reports.text import inert
+    from auditor.reports.inert import inert
 
     checks = examine_machine(Options(**options))
     if as_json:

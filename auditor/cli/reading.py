@@ -21,7 +21,7 @@ def list_cases(cases: tuple[str, ...], harness: Path | None, as_json: bool, **_u
     """
     from auditor.harnesses import read_harness
     from auditor.harnesses.selecting import select
-    from auditor.reports.text import inert
+    from auditor.reports.inert import inert
 
     entries = select(read_harness(harness), cases, spares=True)
     if as_json:
@@ -105,7 +105,8 @@ def classify(path: Path, exit_code: int | None, as_json: bool, **_unused: Any) -
     """
     from auditor.auditing.classifying import classify_path
     from auditor.reports.as_json import to_json
-    from auditor.reports.text import cause_words, inert
+    from auditor.reports.inert import inert
+    from auditor.reports.text import cause_words
 
     found = classify_path(path, exit_code)
     if as_json:

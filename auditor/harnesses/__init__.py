@@ -1,20 +1,30 @@
 """One module for each harness format. Nothing outside this package knows a format by name."""
 
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
 
-from auditor.harnesses.cve_bench import CveBench
 from auditor.harnesses.interface import Entry, Format
-from auditor.harnesses.native import Native
-from auditor.harnesses.swe_bench import SweBench
-from auditor.harnesses.vul4py import Vul4Py
 from auditor.model.errors import InputError
 from auditor.shipped import shipped
 
-FORMATS: tuple[Format, ...] = (CveBench(), Vul4Py(), SweBench(), Native())
+# In the order in which they are detected. Each is imported when it is needed, which keeps `list` quick.
+_FORMATS = ("cve_bench:CveBench", "vul4py:Vul4Py", "swe_bench:SweBench", "native:Native")
+
+
+@cache
+def _format(place: str) -> Format:
+    found: Format = resolve_name(f"{__name__}.{place}")()
+    return found
+
+
+def formats() -> Iterator[Format]:
+    return map(_format, _FORMATS)
 
 
 def format_named(name: str) -> Format:
-    found = next((known for known in FORMATS if known.name == name), None)
+    found = next((known for known in formats() if known.name == name), None)
     if not found:
         raise InputError(f"This auditor does not know the harness format {name!r}.", "Upgrade the auditor.")
     return found
@@ -22,10 +32,12 @@ def format_named(name: str) -> Format:
 
 def read_harness(path: Path | None, *, apply_overrides: bool = False) -> list[Entry]:
     """The cases at a path; with none, the built-in cases."""
-    path = (path or shipped("cases")).expanduser().resolve()
+    if not path:
+        return _format(_FORMATS[-1]).entries(shipped("cases").resolve(), apply_overrides=False)
+    path = path.expanduser().resolve()
     if not path.exists():
         raise InputError(f"The harness {path} does not exist.", "Check the path given to --harness.")
-    found = next((known for known in FORMATS if known.detect(path)), None)
+    found = next((known for known in formats() if known.detect(path)), None)
     entries = found.entries(path, apply_overrides=apply_overrides) if found else []
     if not entries:
         raise InputError(

@@ -1,17 +1,22 @@
 """What the module for a harness format provides."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from auditor.model.case import Case, Phase
 from auditor.model.errors import InputError
-from auditor.model.lock import Lock
-from auditor.model.outcomes import TestRun
-from auditor.model.record import Observed, Step
-from auditor.model.verdict import Status
-from auditor.store.corpus import Row
+
+if TYPE_CHECKING:
+    from auditor.model.lock import Lock
+    from auditor.model.outcomes import TestRun
+    from auditor.model.record import Observed, Step
+    from auditor.model.verdict import Status
+    from auditor.store.corpus import Row
 
 
 @dataclass(frozen=True)

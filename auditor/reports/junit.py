@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from auditor.model.cause import CauseKind
 from auditor.model.verdict import RunResult, Verdict
 from auditor.reports import text as words
-from auditor.reports.text import inert
+from auditor.reports.inert import inert
 
 
 def junit(run: RunResult) -> str:

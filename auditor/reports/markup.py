@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from auditor.reports.text import inert
+from auditor.reports.inert import inert
 
 
 def escaped(text: str) -> str:

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable
 
-from auditor.reports.text import inert
+from auditor.reports.inert import inert
 
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after one, even inside quotes.
 _FORMULA = re.compile(r"(?:^|(?<=;))(?= ?[=+@\uff1d\uff0b\uff0d\uff20-])(?!-[0-9]*(?:\.[0-9]+)?$)")

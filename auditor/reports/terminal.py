@@ -16,13 +16,14 @@ from auditor.model.times import stamp
 from auditor.model.verdict import CaseResult, FlipKind, Oracle, RunResult, Verdict
 from auditor.reports import decay_text
 from auditor.reports import text as words
+from auditor.reports.inert import inert
 
 _STYLES = {Oracle.USABLE: "green", Oracle.WEAK: "yellow", Oracle.UNUSABLE: "red"}
 _MOST_DETAILED = 3
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(words.inert(text), style)
+    return Text(inert(text), style)
 
 
 class Screen:

@@ -1,6 +1,5 @@
-"""Wording that the report formats share, and keeping other people's text inert."""
+"""Wording that the report formats share."""
 
-import re
 import shlex
 from collections.abc import Iterable, Iterator
 
@@ -10,8 +9,6 @@ from auditor.model.findings import Finding
 from auditor.model.text import count
 from auditor.model.verdict import CaseResult, Diagnosis, FlipKind, RunResult, Verdict
 
-# Control characters, those that reorder text, and what no encoding can hold.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _DECAYED = (Diagnosis.DECAYED, Diagnosis.MISCONFIGURED_AND_DECAYED)
 DATE_SOURCES = {
     DateSource.AS_OF: "given with --as-of",
@@ -19,11 +16,6 @@ DATE_SOURCES = {
     DateSource.HARNESS_COMMIT: "when the harness added the case",
     DateSource.FIX: "the fix date; nothing is known of the harness's first day",
 }
-
-
-def inert(text: str) -> str:
-    """With every character that a terminal or a parser would act on written out as an escape."""
-    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def cause_words(cause: Cause) -> str:

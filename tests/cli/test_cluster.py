@@ -55,15 +55,15 @@ def test_results_equal_a_local_runs_whatever_befalls_a_worker(auditor, tmp_path,
 
 
 @pytest.mark.long
-def test_locks_exports_and_nights_travel(auditor, tmp_path, start_cluster, best_runtime):
+def test_locks_exports_and_nights_travel(auditor, tmp_path, start_cluster):
     root = tmp_path / "harness"
     workspace = projects.workspace(root)
     override = "dataset/meta_overrides/GHSA-test.json"
-    projects.write(root, {override: '{"_note": "Theirs."}\n', "Dockerfile": "FROM python:3.11\n"})
+    projects.write(root, {override: '{"_note": "Theirs."}\n'})
     projects.write(workspace, {"fixed/uncommitted.txt": ""})
     with start_cluster() as cluster:
         cluster.add_workers("sound")
-        flags = ("--harness", root, "--runtime", best_runtime, "--scheduler", cluster.address, "--json")
+        flags = ("--harness", root, "--runtime", "local", "--scheduler", cluster.address, "--json")
         locked = auditor("lock", *flags, "--resolver", "uv", "--export", "upstream")
         assert (locked.code, locked.case["lock"]["path"]) == (0, ".auditor/lockfiles/GHSA-test")
         assert "pytest==" in (tmp_path / locked.case["lock"]["path"] / "requirements.txt").read_text()

@@ -13,16 +13,15 @@ USES_LIB = {
 
 
 @pytest.mark.long
-def test_a_task_that_decayed_is_diagnosed_locked_and_patched(auditor, own_index, tmp_path, best_runtime):
+def test_a_task_that_decayed_is_diagnosed_locked_and_patched(auditor, own_index, tmp_path):
     own_index.release("ownlib", "1.0", "2025-01-01", "old_name = 1")
     own_index.release("ownlib", "2.0", "2025-09-01", "")
     root = tmp_path / "bench"
     task = tasks.cve_bench(root, USES_LIB)
-    (task / "setup.sh").chmod(0o755)
     untouched = projects.snapshot(root)
 
     def run(*arguments):
-        common = ("--harness", root, "--runtime", best_runtime, "--json")
+        common = ("--harness", root, "--runtime", "local", "--json")
         return auditor(*arguments, *common, PIP_EXTRA_INDEX_URL=own_index.url)
 
     locked = run("lock", "--resolver", "uv", "--export", "out").case
@@ -58,3 +57,13 @@ def test_a_task_that_decayed_is_diagnosed_locked_and_patched(auditor, own_index,
         "export PIP_BUILD_CONSTRAINT",
     ]
     assert "ownlib==1.0\n" in (task / "constraints.txt").read_text()
+
+
+@pytest.mark.long
+def test_setup_runs_in_the_task_s_own_image_and_never_from_a_layer(auditor, engine, tmp_path):
+    task = tasks.cve_bench(tmp_path / "bench")
+    flags = ("--env", "published", "--runtime", "docker", "--json", "--today", projects.TODAY)
+    published = auditor("audit", "--harness", task.parent.parent, *flags).case["environments"]["published"]
+    assert (published["status"], [flip["test"] for flip in published["flips"]]) == ("OK", [projects.FLIP])
+    assert "/work/setup.sh" in published["installs"][0]["command"]
+    assert not any("setup.sh" in layer["CreatedBy"] for layer in engine.history(published["image"]["id"]))

@@ -46,13 +46,13 @@ def with_index(auditor, own_index):
 
 
 @pytest.mark.long
-def test_a_case_is_repaired_proven_and_handed_upstream(with_index, tmp_path, best_runtime):
+def test_a_case_is_repaired_proven_and_handed_upstream(with_index, tmp_path):
     root = tmp_path / "harness"
     projects.workspace(root, BEFORE, FIX)
     projects.commit(
         root, {".gitignore": "workspaces\n", "dataset/meta_overrides/GHSA-test.json": '{"_note": "Old."}'}
     )
-    common = ("--harness", root, "--runtime", best_runtime)
+    common = ("--harness", root, "--runtime", "local")
     done = with_index("lock", *common, "--export", "out")
     case, locked = done.case, done.case["environments"]["locked"]
     assert (done.code, locked["status"], locked["oracle"]) == (0, "OK", "usable")

@@ -9,7 +9,7 @@ def test_a_break_that_an_earlier_one_hides_is_found_too(auditor, own_index, tmp_
         own_index.release(name, "1.0", "2025-01-01")
         own_index.release(name, "2.0", day, "raise RuntimeError('broken')")
     before = {
-        "pyproject.toml": projects.PACKAGING + '    dependencies = ["first", "second"]\n',
+        "pyproject.toml": projects.PACKAGING + '    [dependency-groups]\n    test = ["first", "second"]\n',
         "tests/conftest.py": "import first, second\n",
     }
     projects.case_file(tmp_path, before, install=["pip install -e ."])

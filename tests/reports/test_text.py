@@ -1,7 +1,7 @@
 from markdown_it import MarkdownIt
 
 from auditor.reports import markup
-from auditor.reports.text import inert
+from auditor.reports.inert import inert
 
 HOSTILE = "<script>a</script> [x](http://y) `` | **b** \x1b[31m @someone\n# c"
 

@@ -12,8 +12,8 @@ SETUP = """\
     REPO_DIR="$PWD/repo"
     [ -d repo ] || git clone -q {url} "$REPO_DIR"
     git -C repo checkout -qf {vulnerable}
-    python3.11 -m venv .venv
-    .venv/bin/pip install -q pytest pytest-json-report {packages} \\
+    python3.11 -m venv --without-pip .venv
+    python3.11 -m pip --python .venv/bin/python install -q --no-compile pytest pytest-json-report {packages} \\
         -e "$REPO_DIR"
 """
 RUN_TESTS = """\

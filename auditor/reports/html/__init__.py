@@ -22,6 +22,7 @@ from auditor.model.times import stamp
 from auditor.model.verdict import RunResult
 from auditor.reports import census_tables, decay_text
 from auditor.reports import text as words
+from auditor.reports.inert import inert
 from auditor.store.logs import chunks_of
 
 _LINES_BEFORE, _LINES_AFTER = 6, 2
@@ -88,7 +89,7 @@ def _asset(name: str) -> str:
 
 
 def _inert(value: object) -> object:
-    return words.inert(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return inert(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _context(folder: Path, evidence: Evidence) -> list[Line]:

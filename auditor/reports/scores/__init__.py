@@ -12,8 +12,8 @@ from rich.table import Table
 
 from auditor.model.scores import Category, Group, Interval, Score, Tally
 from auditor.model.text import count, some
+from auditor.reports.inert import inert
 from auditor.reports.terminal import plain
-from auditor.reports.text import inert
 
 _BAR = 20
 
