@@ -142,6 +142,9 @@ class _Bisector:
             if any((found[0].package, found[0].first_bad) == (old.package, old.first_bad) for old in known):
                 break
             breaks.insert(0, found[0])
+            self.job.services.progress.notice(
+                f"{self.job.case.id}: found {breaks[0].package} {breaks[0].first_bad}"
+            )
             if (until := found[1]).versions.preferred:  # what came before it is the lock itself
                 break
             cell = self.prober.run(until)
