@@ -58,7 +58,7 @@ class Reader:
         if run.outcome in _DEATHS:
             return self._ending(step, _DEATHS[run.outcome], run.id)
         if not run.detail:  # its outcome was read from the log, and so is its cause
-            return self._of_log(step)
+            return replace(self._of_log(step), tests=1)
         cause = explain(run.detail, log=run.file, test=run.id or None, context=self.context)
         if (
             cause.cause is CauseKind.UNKNOWN

@@ -220,3 +220,8 @@ def test_each_cause_is_looked_for_in_its_own_log_only() -> None:
 def test_a_log_is_not_read_again_for_evidence_that_came_from_it() -> None:
     cause = Cause(UNKNOWN, None, Evidence("gone.log", 9, None, "Error"), 1)
     assert reader().grouped([Failing(A, cause, "gone.log")]) == (cause,)
+
+
+def test_a_failure_without_a_text_takes_the_one_cause_of_its_log() -> None:
+    found = reader({LOG: NO_YAML.splitlines()}).of_test(failed(A, detail=""), step(1))
+    assert (found.cause, found.subject, found.evidence.log) == (YAML.cause, YAML.subject, LOG)
