@@ -223,5 +223,7 @@ def test_a_log_is_not_read_again_for_evidence_that_came_from_it() -> None:
 
 
 def test_a_failure_without_a_text_takes_the_one_cause_of_its_log() -> None:
-    found = reader({LOG: NO_YAML.splitlines()}).of_test(failed(A, detail=""), step(1))
+    found = reader(
+        {LOG: ["Traceback (most recent call last):", '  File "t.py", line 1, in <module>', NO_YAML]}
+    ).of_test(failed(A, detail=""), step(1))
     assert (found.cause, found.subject, found.evidence.log) == (YAML.cause, YAML.subject, LOG)
