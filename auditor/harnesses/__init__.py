@@ -5,9 +5,9 @@ from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 
+from auditor.harnesses.built_in import built_in_entries
 from auditor.harnesses.interface import Entry, Format
 from auditor.model.errors import InputError
-from auditor.shipped import shipped
 
 # In the order in which they are detected. Each is imported when it is needed, which keeps `list` quick.
 _FORMATS = ("cve_bench:CveBench", "vul4py:Vul4Py", "swe_bench:SweBench", "native:Native")
@@ -33,7 +33,7 @@ def format_named(name: str) -> Format:
 def read_harness(path: Path | None, *, apply_overrides: bool = False) -> list[Entry]:
     """The cases at a path; with none, the built-in cases."""
     if not path:
-        return _format(_FORMATS[-1]).entries(shipped("cases").resolve(), apply_overrides=False)
+        return built_in_entries()
     path = path.expanduser().resolve()
     if not path.exists():
         raise InputError(f"The harness {path} does not exist.", "Check the path given to --harness.")

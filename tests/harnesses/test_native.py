@@ -4,6 +4,7 @@ from auditor.harnesses import read_harness
 from auditor.harnesses.selecting import select
 from auditor.model.case import Release
 from auditor.model.errors import InputError
+from auditor.shipped import shipped
 
 CASE = "id: one\npython: 3.10\npypi: {name: lib, vulnerable: 1.10, fixed: 1.20}\n"
 
@@ -52,3 +53,11 @@ def test_cases_are_chosen_by_id_project_or_glob_in_any_letter_case():
     assert [entry.project for entry in chosen] == ["h2", "python-multipart", "starlette"]
     with pytest.raises(InputError, match="Did you mean starlette"):
         select(entries, ["starlet"])
+
+
+def test_the_built_in_cases_are_listed_as_their_files_are_read():
+    quick, checked = (
+        [(entry.id, entry.project, entry.python, entry.load()) for entry in read_harness(path)]
+        for path in (None, shipped("cases"))
+    )
+    assert quick == checked
