@@ -28,7 +28,7 @@ class Audit:
             self.cells[name] = self._locked().cell
         elif name is Environment.COMPLETED:
             self.cells[name] = run_completed(self.job, self._recipe())
-        elif reason := self.job.lacks_own_image():
+        elif isinstance(reason := self.job.own_base(), str):
             self.not_run[name] = reason
         else:
             self.cells[name] = run_verbatim(self.job, name)

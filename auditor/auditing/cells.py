@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from auditor.auditing.installs import Installed, install_pins, install_verbatim
+from auditor.auditing.installing import Installed
+from auditor.auditing.installs import install_pins, install_verbatim
 from auditor.auditing.job import Job
 from auditor.auditing.phases import Phases
 from auditor.auditing.resolving import resolve

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 
 from auditor.auditing.cells import cutoff_of
-from auditor.auditing.installs import Installed, install_pins, install_verbatim
+from auditor.auditing.installing import Installed
+from auditor.auditing.installs import install_pins, install_verbatim
 from auditor.auditing.job import Job
 from auditor.auditing.locks import current_lock
 from auditor.auditing.phases import enter_phase

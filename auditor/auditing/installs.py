@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from enum import Enum, auto
 
 from auditor import __version__
 from auditor.auditing.installing import Commands, Installed, Plan, install
@@ -22,11 +23,19 @@ from auditor.runtimes.interface import Snapshot
 from auditor.runtimes.runtime import Kept
 from auditor.store.trees import Tree
 
-__all__ = ["Installed", "install_pins", "install_verbatim", "view_of"]
-
 # Or every phase, starting from a clean copy, would compile what it imports. Most of these never is.
 _NOT_COMPILED = "/site-packages/(pip|setuptools|pygments/lexers|.+/tests)/"
 _VENV_SIZE = 25 << 20
+
+
+class Use(Enum):
+    """What an install from pins is for. Only one that may be kept has the vulnerable side too."""
+
+    KEPT = auto()
+    # One of a case's many trees, which share their packages.
+    ONE_OF_MANY = auto()
+    # It shares nothing, and compiles nothing ahead.
+    ONCE = auto()
 
 
 @contextmanager
@@ -80,15 +89,9 @@ def install_pins(
     recipe: Recipe,
     versions: Versions,
     pins: Pins,
-    *,
-    throwaway: bool = False,
-    once: bool = False,
+    use: Use = Use.KEPT,
 ) -> Iterator[Installed]:
-    """The view matters only to the build requirements of a dependency that has no wheel.
-
-    A `throwaway` install has the fixed side alone and is never kept. Those of one case share their packages.
-    One that is used only `once` shares nothing either, and compiles nothing ahead.
-    """
+    """The view matters only to the build requirements of a dependency that has no wheel."""
     runtime, base = job.services.runtime, job.base(recipe.python)
     view = replace(view_of(job, versions), pins=pins.packages)
     steps = (recipe.preparation, recipe.finishing, recipe.build_flags, sorted(recipe.build_variables.items()))
@@ -117,7 +120,7 @@ def install_pins(
         uv += " --index-strategy unsafe-best-match" if recipe.indexes else ""
         line = f"{uv} --require-hashes -r {workshop.scratch('requirements.txt')}"
         line += f" && {uv} {shlex.join(pins.undated)}" if pins.undated else ""
-        return [("packages", line if once else f"{line} && {_compiling(backends)}")]
+        return [("packages", line if use is Use.ONCE else f"{line} && {_compiling(backends)}")]
 
     def shared(workshop: Workshop) -> Commands:
         venv = ("venv", f"{shlex.quote(base.python)} -m venv --without-pip .venv")
@@ -147,10 +150,10 @@ def install_pins(
         recipe.build_setup,
         check_cutoff=False,
     )
-    if throwaway or once:
-        plan = replace(
-            plan, sides=(Side.FIXED,), key=None if once else key_of(job.case.id, base, steps, files, view)
-        )
+    if use is not Use.KEPT:
+        plan = replace(plan, sides=(Side.FIXED,))
+    if use is Use.ONE_OF_MANY:
+        plan = replace(plan, key=key_of(job.case.id, base, steps, files, view))
     with ExitStack() as cleanup:
         installed = install(job, label, plan, cleanup)
         # What was built with today's tools may not build tomorrow.

@@ -11,7 +11,7 @@ from auditor.auditing.services import Services
 from auditor.auditing.subject import Subject
 from auditor.model.case import Case, Scripts
 from auditor.model.credentials import masked
-from auditor.model.errors import NoImage, RunError, SourceError
+from auditor.model.errors import NoImage, RunError
 from auditor.model.record import Step
 from auditor.model.times import now
 from auditor.runtimes.interface import Access, Command, Sandbox, Snapshot, Stop
@@ -19,10 +19,6 @@ from auditor.store.logs import Log
 
 _DISK_FULL = b"o space left on device"  # the engine, like all Go programs, starts it in lower case
 _LEAST_FREE_KB = 512 << 10
-
-
-class OwnImageAbsent(SourceError):
-    """The other environments do not need it."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +37,8 @@ class Job:
     def base(self, python: str) -> Snapshot:
         return self.services.runtime.base(self.case.dockerfile, python)
 
-    def own_base(self) -> Snapshot:
-        """What `published` starts from."""
+    def own_base(self) -> Snapshot | str:
+        """What `published` starts from, or why it cannot be run. The other environments do not need it."""
         images = self.case.scripts.images if self.case.scripts else None
         if images is None:
             return self.base(self.case.python)
@@ -52,17 +48,7 @@ class Job:
                 return self.services.runtime.base(image, self.case.python)
             except NoImage as error:
                 reasons.append(error.problem.strip())
-        raise OwnImageAbsent(
-            " ".join(dict.fromkeys(reasons)) or "The case names no image and has no Dockerfile."
-        )
-
-    def lacks_own_image(self) -> str | None:
-        """Why `published` cannot be run, if it cannot."""
-        try:
-            self.own_base()
-        except OwnImageAbsent as error:
-            return error.problem
-        return None
+        return " ".join(dict.fromkeys(reasons)) or "The case names no image and has no Dockerfile."
 
     def tree_in(self, sandbox: Sandbox, scripts: Scripts | None = None) -> str:
         return posixpath.normpath(f"{sandbox.root}/{(scripts or self.case).workdir}")
@@ -71,9 +57,8 @@ class Job:
         return sandbox.root if scripts else self.tree_in(sandbox)
 
     def activation(self, sandbox: Sandbox, scripts: Scripts | None = None) -> str:
-        if scripts:  # an image has its Python on PATH; this machine may not
-            folder = shlex.quote(posixpath.dirname(sandbox.snapshot.python))
-            return f'export PATH={folder}:"$PATH"\n' if sandbox.snapshot.image.runtime == "local" else ""
+        if scripts:
+            return sandbox.python_on_path()
         venv = shlex.quote(f"{self.tree_in(sandbox)}/.venv")
         return f'export VIRTUAL_ENV={venv} PATH={venv}/bin:"$PATH" PYTHONNOUSERSITE=1\n'
 

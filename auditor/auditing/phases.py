@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from auditor.auditing.installs import Installed
+from auditor.auditing.installing import Installed
 from auditor.auditing.job import Action, Job, run_step
 from auditor.auditing.recording import Orders, Patience, Recording
 from auditor.auditing.selections import PhasePlan, plan_phase

@@ -8,6 +8,7 @@ from auditor.auditing.job import Job
 from auditor.auditing.workshop import Workshop
 from auditor.index.view import View
 from auditor.model.case import Scripts, Side
+from auditor.model.errors import SourceError
 
 _AS_URL = """#!/bin/sh
 for word; do
@@ -35,7 +36,9 @@ def scripted_plan(job: Job, scripts: Scripts, view: View) -> Plan:
     def each(workshop: Workshop, side: Side) -> Commands:
         return commands(workshop, "switch", scripts.switch[side])
 
-    return Plan(job.own_base(), view, shared, each, system=True, scripts=scripts)
+    if isinstance(base := job.own_base(), str):
+        raise SourceError(base)
+    return Plan(base, view, shared, each, system=True, scripts=scripts)
 
 
 def _redirect(address: str, workshop: Workshop) -> str:

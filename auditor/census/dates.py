@@ -2,22 +2,19 @@
 
 from datetime import UTC, datetime
 
-from auditor.census.sources import Commit, Sources
+from auditor.auditing.sources import Commit, Sources
 from auditor.census.subjects import Subject
 from auditor.model.case import Revision
 from auditor.model.census import Dates
-from auditor.model.errors import RunError
 from auditor.store import git
 
 
 def find_dates(subject: Subject, sources: Sources) -> Dates:
     fixed = subject.fixed
     if not isinstance(fixed, Revision):
-        tree = sources.tree(fixed)
-        if undated := [found for found in tree.findings if found.code == "undated_source"]:
-            raise RunError(undated[0].message, "Use an index that gives upload times.")
+        released = sources.released_at(fixed)
         return Dates(
-            subject.id, subject.project, released_at=tree.time, note="The fix is a release, not a commit."
+            subject.id, subject.project, released_at=released, note="The fix is a release, not a commit."
         )
     if fixed.patches:
         return Dates(

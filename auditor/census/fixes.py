@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from auditor.census.sources import Commit, Sources
+from auditor.auditing.sources import Commit, Sources
 from auditor.census.subjects import Subject
 from auditor.model.case import Revision
 from auditor.model.errors import InputError

@@ -7,7 +7,7 @@ hide another that began later, so with the culprits held back it starts again fr
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from packaging.version import Version
 
@@ -17,8 +17,9 @@ from auditor.auditing.installs import install_verbatim
 from auditor.auditing.job import Job
 from auditor.auditing.phases import Phases
 from auditor.auditing.verdicts import Cell, judge_case
+from auditor.decay.narrowing import narrowed
 from auditor.decay.probing import Prober, State, Target
-from auditor.decay.searching import first_bad, smallest
+from auditor.decay.searching import first_bad
 from auditor.index.view import View
 from auditor.locking.recipes import name_of
 from auditor.model.case import Environment
@@ -30,9 +31,8 @@ from auditor.model.text import count, some
 from auditor.model.times import now
 from auditor.model.verdict import CaseResult
 
-_MOST_BREAKS = 12
+_MOST_BREAKS = 24
 _TRIES_IF_FLAKY = 4
-_INSTANT = timedelta(microseconds=1)
 
 
 def bisect_case(job: Job) -> tuple[CaseRun, CaseResult]:
@@ -136,16 +136,19 @@ class _Bisector:
         breaks: list[Break] = []
         until = self._at(self.end)
         while (target := Target.of(cell)) and len(known) + len(breaks) < _MOST_BREAKS:
-            found = self._explain(target, until, [*breaks, *known])
-            if isinstance(found, str):
-                return breaks, found
-            if any((found[0].package, found[0].first_bad) == (old.package, old.first_bad) for old in known):
+            explained = self._explain(target, until, [*breaks, *known])
+            if isinstance(explained, str):
+                return breaks, explained
+            found, until = explained
+            old = {(each.package, each.first_bad) for each in (*known, *breaks)}
+            if not (new := [each for each in found if (each.package, each.first_bad) not in old]):
                 break
-            breaks.insert(0, found[0])
-            self.job.services.progress.notice(
-                f"{self.job.case.id}: found {breaks[0].package} {breaks[0].first_bad}"
-            )
-            if (until := found[1]).versions.preferred:  # what came before it is the lock itself
+            breaks[:0] = new
+            for each in new:
+                self.job.services.progress.notice(
+                    f"{self.job.case.id}: found {each.package} {each.first_bad}"
+                )
+            if until.versions.preferred:  # what came before it is the lock itself
                 break
             cell = self.prober.run(until)
         return breaks, ""
@@ -154,25 +157,43 @@ class _Bisector:
         floors = {name: floor for name, floor in self.start.dates.items() if floor > date}
         return self.prober.state(Versions(date, floors, ceilings=ceilings or self.held))
 
-    def _explain(self, target: Target, until: State, later: Sequence[Break]) -> tuple[Break, State] | str:
-        """The break and the state just before it, or the reason why there is none."""
+    def _explain(
+        self, target: Target, until: State, later: Sequence[Break]
+    ) -> tuple[list[Break], State] | str:
+        """The breaks and the state just before the first, or the reason why there is none."""
         whole = replace(target, tests=None)
         plans = dict.fromkeys([(target, 1), (whole, 1), (target, _TRIES_IF_FLAKY)])
         reason = "The failure did not come back when it was looked for: it may be flaky."
-        best: tuple[Break, State] | None = None
+        best: tuple[list[Break], State] | None = None
         for looking_for, tries in plans:
             self.prober.tries = tries
             if (best and looking_for != target) or not self.prober.shows(until, looking_for):
                 continue
             if self.prober.shows(self.prober.state(self.start), looking_for):
-                return f"The versions that once worked now fail in the same way ({_named(target)})."
+                return f"The versions that once worked now fail in the same way ({target})."
             before, after = self._boundary(looking_for, until)
-            if found := self._break(looking_for, before, after, later):
+            if found := self._causes(looking_for, before, after, later):
                 best = found, before
-                if found.confirmed:
+                if found[0].confirmed:
                     break
-            reason = f"The failure ({_named(target)}) does not follow any set of releases: it may be flaky."
+            reason = f"The failure ({target}) does not follow any set of releases: it may be flaky."
         return best or reason
+
+    def _causes(self, target: Target, before: State, after: State, later: Sequence[Break]) -> list[Break]:
+        """The break between these states, and the later releases that each cause the same failure alone."""
+        found: list[Break] = []
+        while len(found) < _MOST_BREAKS and (one := narrowed(self.prober, self.start, target, before, after)):
+            if one.package in {each.package for each in found}:
+                break
+            found.append(one)
+            if one.constraint != one.ceiling:
+                break
+            before, after = self.prober.state(self.start), self._at(self.end, _ceilings([*later, *found]))
+            # Chance alone would end a long enough list of culprits.
+            tries = _TRIES_IF_FLAKY if len(found) > 1 else None
+            if not self.prober.shows(after, target, tries):
+                return [replace(each, confirmed=True) for each in found]
+        return found[:1]
 
     def _boundary(self, target: Target, until: State) -> tuple[State, State]:
         """The states on either side of the release with which the failure begins."""
@@ -183,10 +204,7 @@ class _Bisector:
             searched |= names
             first, last = before.versions.date or self.end, after.versions.date or self.end
             times = {
-                each.time + _INSTANT
-                for name in searched
-                for each in self.prober.releases(name)
-                if not each.yanked
+                each.visible for name in searched for each in self.prober.releases(name) if not each.yanked
             }
             dates = sorted(time for time in times if first < time <= last)
             self.moments.update(dates)
@@ -195,81 +213,6 @@ class _Bisector:
             place = first_bad(dates, lambda date: bool(self.prober.shows(self._at(date), target)))
             before, after = self._at(dates[place - 1]) if place else before, self._at(dates[place])
         return before, after
-
-    def _with(self, versions: Mapping[str, str], date: datetime | None) -> State:
-        """The lock, but for these versions and whatever they force."""
-        pinned = {name: version for name, version in versions.items() if name not in self.prober.tools}
-        old = {name: self.start.date or self.end for name in self.prober.tools if name not in versions}
-        built_with = {
-            name: each.time + _INSTANT
-            for name in versions.keys() - pinned.keys()
-            for each in self.prober.releases(name)
-            if each.version == versions[name]
-        }
-        chosen = replace(self.start, date=date, dates={**old, **built_with})
-        return self.prober.state(chosen, (f"{name}=={version}" for name, version in pinned.items()))
-
-    def _break(self, target: Target, before: State, after: State, later: Sequence[Break]) -> Break | None:
-        good, bad, date = self.prober.state(self.start).packages, after.packages, after.versions.date
-        fresh = [name for name in bad if before.packages.get(name) != bad[name]]
-        # A package that the lock lacks comes with its parent, unless it is itself what has just changed.
-        moved = [
-            name
-            for name in bad
-            if good.get(name, bad[name]) != bad[name] or (name in fresh and name in before.packages)
-        ]
-        moved.sort(key=lambda name: name not in fresh)
-        if not after.pins:
-            return None
-
-        def fails(versions: Mapping[str, str]) -> Cell | None:
-            return self.prober.shows(self._with(versions, date), target)
-
-        names = smallest(moved, lambda chosen: bool(chosen and fails({name: bad[name] for name in chosen})))
-        guilty = {name: bad[name] for name in sorted(names, key=moved.index)}
-        if not guilty or not (shown := fails(guilty)):
-            return None
-        culprits, caveats = [], []
-        for name, version in guilty.items():
-            floor = before.packages.get(name) if name in fresh else good.get(name)
-            releases = [
-                each for each in self.prober.releases(name) if Version(each.version) <= Version(version)
-            ]
-            between = [each for each in releases if not floor or Version(each.version) > Version(floor)]
-            usable = [each for each in between if not each.yanked]
-            if not usable:  # the version went down, or is a pre-release
-                culprits.append(
-                    Culprit(name, floor, version, self.job.services.index.released(name, version))
-                )
-                continue
-            place = first_bad(usable, lambda each: bool(fails({**guilty, name: each.version})))  # noqa: B023
-            last_good, first = usable[place - 1].version if place else floor, usable[place].version
-            culprits.append(Culprit(name, last_good, first, self.job.services.index.released(name, first)))
-            hidden = [
-                each.version
-                for each in between[: between.index(usable[place])]
-                if each.yanked and (not last_good or Version(each.version) > Version(last_good))
-            ]
-            if hidden:
-                caveats.append(
-                    f"{name} {some(hidden)} came in between and was yanked. The index does not say when, "
-                    "so the case may have broken sooner, for as long as that was on offer."
-                )
-        main = culprits[0]
-        down = main.last_good is not None and Version(main.last_good) > Version(main.first_bad)
-        held = self._at(self.end, _ceilings([*later, main]))
-        return Break(
-            main.package,
-            main.last_good,
-            main.first_bad,
-            main.released,
-            constraint=f"{main.package}>={main.last_good}" if down else main.ceiling,
-            failure=_named(target),
-            evidence=next((cause.evidence for cause in shown.reader.grouped(shown.judgement.failing)), None),
-            together_with=tuple(culprits[1:]),
-            confirmed=not down and not self.prober.shows(held, target),
-            caveats=tuple(caveats),
-        )
 
     def _held_back(self) -> Cell:
         """All the phases, in the watched environment itself."""
@@ -283,7 +226,3 @@ class _Bisector:
 def _ceilings(culprits: Sequence[Culprit]) -> dict[str, str]:
     lowest_last = sorted(culprits, key=lambda culprit: Version(culprit.first_bad), reverse=True)
     return {culprit.package: culprit.first_bad for culprit in lowest_last}
-
-
-def _named(target: Target) -> str:
-    return some(list(map(str, sorted(target.symptoms))))

@@ -111,7 +111,7 @@ def _standing(cell: Cell) -> Standing:
 def _inputs(job: Job) -> str:
     options, lock = job.services.options, current_lock(job)
     images = [job.base(python).image for python in (job.case.python, *([lock.recipe.python] if lock else []))]
-    images += [] if job.lacks_own_image() else [job.own_base().image]
+    images += [] if isinstance(own := job.own_base(), str) else [own.image]
     flags = (options.timeout, options.memory, options.allow_network, options.repeat)
     case = (
         job.subject.fingerprint,

@@ -1,13 +1,14 @@
 """Environments between a lock and today, and whether each shows a failure."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from packaging.version import Version
 
 from auditor.auditing.cells import as_cell, unresolved
-from auditor.auditing.installs import install_pins, view_of
+from auditor.auditing.installs import Use, install_pins, view_of
 from auditor.auditing.job import Job
 from auditor.auditing.phases import Phases
 from auditor.auditing.resolving import resolve
@@ -18,6 +19,7 @@ from auditor.model.case import Environment, Phase
 from auditor.model.keys import key_of
 from auditor.model.lock import Pins, Recipe, Versions
 from auditor.model.record import Role, Step
+from auditor.model.text import some
 
 _PATIENCE = 120
 _TESTS_FOR_A_SYMPTOM = 3
@@ -28,6 +30,11 @@ class Release:
     version: str
     time: datetime
     yanked: bool
+
+    @property
+    def visible(self) -> datetime:
+        """The first cutoff that lets it through."""
+        return self.time + timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,9 @@ class Target:
     phase: Phase | None
     tests: tuple[str, ...] | None
 
+    def __str__(self) -> str:
+        return some(list(map(str, sorted(self.symptoms))))
+
     @classmethod
     def of(cls, cell: Cell) -> "Target | None":
         """The first phase that fails, and a few of its tests for each way in which they do."""
@@ -66,13 +76,13 @@ class Target:
                 if (tests := [i.test for i in items if i.test in failed])
             }
             if here:
-                some = [
+                few = [
                     test
                     for tests in here.values()
                     for test in tests[:_TESTS_FOR_A_SYMPTOM]
                     if test in outcomes.tests
                 ]
-                return cls(frozenset(here), phase, tuple(filter(None, some)))
+                return cls(frozenset(here), phase, tuple(filter(None, few)))
         broken = [
             seen.run.phase
             for seen in cell.observed
@@ -91,7 +101,8 @@ class Prober:
     tries: int = 1
     probes: int = 0
     _states: dict[str, State] = field(default_factory=dict)
-    _answers: dict[tuple[str, Target, int], Cell | None] = field(default_factory=dict)
+    _shown: dict[tuple[str, Target], Cell] = field(default_factory=dict)
+    _passed: Counter[tuple[str, Target]] = field(default_factory=Counter)
 
     def releases(self, package: str) -> list[Release]:
         """Those that this Python can install, each at the time by which its files were there."""
@@ -139,20 +150,17 @@ class Prober:
         ]
         return usable[-1] if usable else None
 
-    def shows(self, state: State, target: Target) -> Cell | None:
-        """The run that showed the failure, if one did. Equal environments are asked once."""
+    def shows(self, state: State, target: Target, tries: int | None = None) -> Cell | None:
+        """The run that showed the failure, if one did. Equal environments share their runs."""
         tools = [self._newest(name, state.versions) for name in sorted(self.tools)]
-        key = (
-            key_of(sorted(state.packages.items()), tools) if state.pins else state.step.log,
-            target,
-            self.tries,
-        )
-        if key not in self._answers:
-            runs = (self.run(state, target) for _ in range(self.tries))
-            self._answers[key] = next(
-                (cell for cell in runs if target.symptoms <= symptoms(cell).keys()), None
-            )
-        return self._answers[key]
+        key = key_of(sorted(state.packages.items()), tools) if state.pins else state.step.log, target
+        while key not in self._shown and self._passed[key] < (tries or self.tries):
+            cell = self.run(state, target)
+            if target.symptoms <= symptoms(cell).keys():
+                self._shown[key] = cell
+            else:
+                self._passed[key] += 1
+        return self._shown.get(key)
 
     def run(self, state: State, target: Target | None = None) -> Cell:
         """The target's tests; without one, the phases in turn until one fails."""
@@ -161,8 +169,8 @@ class Prober:
             return unresolved(self.job, name, state.recipe, date, state.step)
         self.probes += 1
         label = f"probe-{self.probes}"
-        once = bool(target and target.phase in FIXED_SIDE)
-        with install_pins(self.job, label, state.recipe, state.versions, state.pins, once=once) as installed:
+        use = Use.ONCE if target and target.phase in FIXED_SIDE else Use.KEPT
+        with install_pins(self.job, label, state.recipe, state.versions, state.pins, use) as installed:
             phases = Phases(self.job, label, installed, state.recipe, _PATIENCE)
             if any(step.exit_code for step in installed.steps) or (target and not target.phase):
                 return as_cell(phases, name, date)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from auditor.auditing.installs import install_pins
+from auditor.auditing.installs import Use, install_pins
 from auditor.auditing.job import Job
 from auditor.auditing.overlays import Overlay, files_from
 from auditor.auditing.phases import Phases
@@ -111,7 +111,7 @@ def open_candidate(
             subject, trees=dict.fromkeys(Side, tree), overlays=dict.fromkeys(Side, Overlay(laid))
         )
         own = replace(job, subject=derived)
-        with install_pins(own, label, lock.recipe, lock.versions, lock.pins, throwaway=True) as installed:
+        with install_pins(own, label, lock.recipe, lock.versions, lock.pins, Use.ONE_OF_MANY) as installed:
             yield Candidate(Phases(own, label, installed, lock.recipe), canaries)
 
 

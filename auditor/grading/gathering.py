@@ -8,17 +8,14 @@ from functools import partial
 from pathlib import Path
 
 from auditor.auditing.scheduling import using_cache
-from auditor.auditing.subject import fetch_tree
+from auditor.auditing.sources import Sources
 from auditor.harnesses.agent_runs import LAYOUTS, results_in
 from auditor.harnesses.interface import Entry
-from auditor.index.client import Index
-from auditor.index.settings import read_settings
 from auditor.model.case import Environment, Revision
 from auditor.model.errors import AuditorError, InputError
 from auditor.model.progress import Progress
 from auditor.model.scores import AgentResult
 from auditor.model.verdict import RunResult
-from auditor.store import git
 from auditor.store.trials import RESULT, Slot
 
 # Checkouts and logs: large, and what lies in them is no result.
@@ -84,25 +81,23 @@ def with_dates(
     dates: dict[str, datetime] = {}
     errors = []
     with using_cache() as cache:
+        sources = Sources(cache, progress)
         for entry in (entry for entry in entries if entry.id in wanted):
             try:
                 with progress.step(f"{entry.id}: dating the fix"):
-                    dates[entry.id] = _fixed_at(entry, cache)
+                    dates[entry.id] = _fixed_at(entry, sources)
             except AuditorError as error:
                 errors.append(f"{entry.id}: {error}")
     return [replace(each, committed_at=each.committed_at or dates.get(each.id)) for each in results], errors
 
 
-def _fixed_at(entry: Entry, cache: Path) -> datetime:
-    """From history alone where there is one, which spares a checkout."""
-    source = (
+def _fixed_at(entry: Entry, sources: Sources) -> datetime:
+    """From history alone, which spares a checkout."""
+    fixed = (
         Revision(entry.row.repository, entry.row.fix)
         if entry.row and not entry.problem
         else entry.load().fixed
     )
-    if isinstance(source, Revision) and source.written:
-        return source.written
-    if isinstance(source, Revision) and (not source.checkout or git.is_repository(source.checkout)):
-        address = str(source.checkout or source.repository)
-        return git.committed_at(*git.obtain(address, source.revision, cache, partial=True))
-    return fetch_tree(source, Index(read_settings(), cache / "downloads"), cache).time
+    if not isinstance(fixed, Revision):
+        return sources.released_at(fixed)
+    return fixed.written or sources.commit(fixed).committed_at

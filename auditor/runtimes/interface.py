@@ -125,6 +125,10 @@ class Sandbox(ABC):
     def freeze(self, *, system: bool) -> Snapshot:
         """End the sandbox and keep its root; with `system`, also what changed outside it."""
 
+    def python_on_path(self) -> str:
+        """Shell after which `python` is the snapshot's. An image has seen to that."""
+        return ""
+
     def _wait(self, worker: threading.Thread, timeout: float, stop: Stop | None) -> bool:
         """Whether the worker ended before a time limit."""
         deadline = time.monotonic() + timeout

@@ -33,16 +33,20 @@ def read_bytes(path: Path, limit: int = SIZE_LIMIT) -> bytes:
 
 
 def read_json(path: Path, limit: int = SIZE_LIMIT) -> Any:
+    return parse_json(decode(read_bytes(path, limit)), path)
+
+
+def parse_json(text: str, path: Path, lines_above: int = 0) -> Any:
     """Numbers with a point stay text, so that 3.10 is never 3.1."""
     too_deep = InputError(
         f"{path} is nested over {_DEPTH_LIMIT} deep or holds too long a number.", "Mend the file."
     )
     try:
-        document = json.loads(decode(read_bytes(path, limit)), parse_float=str)
+        document = json.loads(text, parse_float=str)
     except json.JSONDecodeError as error:
-        if not error.doc.strip():
+        if not text.strip():
             raise InputError(f"{path} is empty.", "Write it again.") from None
-        where = f"{path}, line {error.lineno}, column {error.colno}"
+        where = f"{path}, line {lines_above + error.lineno}, column {error.colno}"
         raise InputError(f"{where}: not valid JSON ({error.msg}).", "Mend the file there.") from None
     except (RecursionError, ValueError):
         raise too_deep from None

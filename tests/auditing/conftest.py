@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from auditor.auditing.cells import blank_record, finished
-from auditor.auditing.installs import Installed
+from auditor.auditing.installing import Installed
 from auditor.auditing.phases import Phases
 from auditor.auditing.scheduling import start_job
 from auditor.auditing.services import Options, open_services

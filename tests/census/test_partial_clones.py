@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from auditor.auditing.sources import Sources
 from auditor.census.dates import find_dates
 from auditor.census.leaks import find_leaks
-from auditor.census.sources import Sources
 from auditor.census.subjects import Subject
 from auditor.harnesses.native import Native
 from auditor.model.case import Revision

@@ -1,6 +1,5 @@
 """Instances as their files hold them: JSON, JSON Lines, Parquet, or a task's folder."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 from auditor.harnesses.support import read_inside
 from auditor.model.errors import InputError
 from auditor.model.text import decode
-from auditor.store.documents import read_bytes, read_json, read_yaml
+from auditor.store.documents import parse_json, read_bytes, read_json, read_yaml
 
 ROWS_LIMIT = 2 << 30
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")
@@ -105,12 +104,9 @@ def rows_in(file: Path) -> Iterator[Row]:
 
 def _parsed(text: str, file: Path, lines_above: int) -> Any:
     try:
-        return json.loads(text, parse_float=str)
-    except json.JSONDecodeError as error:
-        where = f"{file}, line {lines_above + error.lineno}, column {error.colno}"
-        return InputError(f"{where}: not valid JSON ({error.msg}).", "Mend the file there.")
-    except (RecursionError, ValueError):
-        return InputError(f"{file} is nested too deeply or holds too long a number.", "Mend the file.")
+        return parse_json(text, file, lines_above)
+    except InputError as error:
+        return error
 
 
 def _parquet(file: Path) -> list[Any]:

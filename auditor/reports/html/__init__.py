@@ -1,16 +1,10 @@
 """A run, or a census, as one HTML file that needs nothing else."""
 
-import base64
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from importlib.resources import files
 from itertools import islice
 from pathlib import Path
-
-import jinja2
-from markupsafe import Markup
 
 from auditor.judging.causes import read_lines
 from auditor.judging.causes.lines import Line, numbered
@@ -18,11 +12,10 @@ from auditor.model.case import Environment
 from auditor.model.cause import Evidence
 from auditor.model.census import Census
 from auditor.model.decay import Share
-from auditor.model.times import stamp
 from auditor.model.verdict import RunResult
 from auditor.reports import census_tables, decay_text
 from auditor.reports import text as words
-from auditor.reports.inert import inert
+from auditor.reports.html.frame import page
 from auditor.store.logs import chunks_of
 
 _LINES_BEFORE, _LINES_AFTER = 6, 2
@@ -46,10 +39,12 @@ class Curve:
 
 
 def html(run: RunResult, shares: Sequence[Share] = (), censuses: Sequence[Census] = ()) -> str:
-    script = _asset("page.js")
-    return _render(
+    return page(
         "page.html",
-        censuses,
+        f"{run.run.command} {run.run_id}",
+        script="page.js",
+        censuses=censuses,
+        census_tables=census_tables,
         run=run,
         cases=words.urgent_first(run.cases),
         names=[name for name in Environment if any(name in case.environments for case in run.cases)],
@@ -57,39 +52,11 @@ def html(run: RunResult, shares: Sequence[Share] = (), censuses: Sequence[Census
         words=words,
         decay=decay_text,
         context=_context,
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
 def census_html(census: Census) -> str:
-    return _render("census_page.html", [census])
-
-
-def _render(page: str, censuses: Sequence[Census], **values: object) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_asset),
-        autoescape=True,
-        finalize=_inert,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    return environment.get_template(page).render(
-        censuses=censuses,
-        census_tables=census_tables,
-        stamp=stamp,
-        style=Markup(_asset("page.css")),
-        **values,
-    )
-
-
-def _asset(name: str) -> str:
-    return files(__name__).joinpath(name).read_text(encoding="utf-8")
-
-
-def _inert(value: object) -> object:
-    return inert(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return page("census_page.html", "census", censuses=[census], census_tables=census_tables)
 
 
 def _context(folder: Path, evidence: Evidence) -> list[Line]:

@@ -170,6 +170,9 @@ class LocalSandbox(Sandbox):
         self._folders[self.root].rename(self._home / self._name)
         return replace(self.snapshot, folder=self._name)
 
+    def python_on_path(self) -> str:
+        return f'export PATH={shlex.quote(str(Path(self.snapshot.python).parent))}:"$PATH"\n'
+
     def _arguments(self, command: Command) -> list[str]:
         shell = f"cd {shlex.quote(command.cwd)} || exit\n{command.shell}"
         return self._isolation.command(shell, self.access, self._limits, self._folders, self.snapshot.system)

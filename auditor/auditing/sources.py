@@ -10,7 +10,7 @@ from auditor.auditing.subject import fetch_tree
 from auditor.index.client import Index
 from auditor.index.settings import read_settings
 from auditor.model.case import Revision, Source
-from auditor.model.errors import InputError
+from auditor.model.errors import InputError, RunError
 from auditor.model.progress import Progress
 from auditor.store import git
 from auditor.store.trees import Tree
@@ -68,6 +68,12 @@ class Sources:
 
     def tree(self, source: Source) -> Tree:
         return fetch_tree(source, self._index, self._cache)
+
+    def released_at(self, source: Source) -> datetime:
+        tree = self.tree(source)
+        if undated := [found for found in tree.findings if found.code == "undated_source"]:
+            raise RunError(undated[0].message, "Use an index that gives upload times.")
+        return tree.time
 
     @cached_property
     def _index(self) -> Index:

@@ -2,17 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from importlib.resources import files
 
-import jinja2
-from markupsafe import Markup
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
 from auditor.model.scores import Category, Group, Interval, Score, Tally
 from auditor.model.text import count, some
-from auditor.reports.inert import inert
+from auditor.reports.html.frame import page
 from auditor.reports.terminal import plain
 
 _BAR = 20
@@ -39,14 +36,14 @@ def show_score(console: Console, score: Score) -> None:
 
 
 def score_html(score: Score) -> str:
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    return environment.from_string(files(__name__).joinpath("page.html").read_text(encoding="utf-8")).render(
+    return page(
+        "score.html",
+        "score",
         score=score,
         categories=[category.value for category in Category],
-        remarks=list(map(inert, _remarks(score))),
-        label=lambda group: inert(_label(group)),
+        remarks=_remarks(score),
+        label=_label,
         share=_share,
-        style=Markup(files("auditor.reports.html").joinpath("page.css").read_text(encoding="utf-8")),
     )
 
 
