@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from packaging.utils import canonicalize_name
+
 from auditor.auditing.installing import Installed
 from auditor.auditing.installs import install_pins, install_verbatim
 from auditor.auditing.job import Job
@@ -11,6 +13,7 @@ from auditor.auditing.selections import harness_dropped
 from auditor.auditing.verdicts import Cell, judge_cell
 from auditor.index.view import View
 from auditor.model.case import Environment
+from auditor.model.cause import CauseKind
 from auditor.model.findings import Finding, finding
 from auditor.model.lock import Pins, Recipe, Versions
 from auditor.model.record import CaseRun, EnvironmentRun, Image, Step
@@ -38,8 +41,29 @@ def cutoff_of(job: Job, name: Environment) -> datetime | None:
 
 def run_verbatim(job: Job, name: Environment) -> Cell:
     """`published` or `dated`."""
-    with install_verbatim(job, name, View(cutoff_of(job, name))) as installed:
-        return finished(Phases(job, name, installed), name, cutoff_of(job, name))
+    cutoff = cutoff_of(job, name)
+    with install_verbatim(job, name, View(cutoff)) as installed:
+        cell = finished(phases := Phases(job, name, installed), name, cutoff)
+        if name is Environment.DATED and (absent := uploaded_later(job, cell)):
+            message = (
+                f"The index has no file of {some(list(absent))} from before the cutoff. "
+                "Older ones may have been deleted, so this cell proves nothing."
+            )
+            installed.findings.append(finding("absent_then", message))
+            return as_cell(phases, name, cutoff)
+        return cell
+
+
+def uploaded_later(job: Job, cell: Cell) -> dict[str, datetime]:
+    """The packages that the cell lacked and whose files all came after its cutoff, with the first one's time."""
+    causes, cutoff = cell.reader.grouped(cell.judgement.failing), cell.run.cutoff
+    absent = (cause.subject for cause in causes if cause.cause is CauseKind.PACKAGE_UNAVAILABLE)
+    found: dict[str, datetime] = {}
+    for name in map(canonicalize_name, filter(None, absent)):
+        uploads = [file.uploaded for file in job.services.index.files(name) if file.uploaded]
+        if cutoff and uploads and min(uploads) >= cutoff:
+            found[name] = min(uploads)
+    return found
 
 
 def run_completed(job: Job, recipe: Recipe) -> Cell:

@@ -3,11 +3,12 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import takewhile
 
 from packaging.utils import canonicalize_name
 
+from auditor.auditing.cells import uploaded_later
 from auditor.auditing.job import Job
 from auditor.auditing.mending import mend_for
 from auditor.auditing.resolving import project_metadata
@@ -29,6 +30,7 @@ from auditor.model.times import now
 TIME_BUDGET = 3600
 _MOST_HOLD_BACKS = 5
 _MOST_RELAXATIONS = 4
+_TIME_TO_RESTORE = timedelta(days=3)
 
 
 class _Done(Exception):
@@ -156,11 +158,9 @@ class Search:
 
     def _reissued(self, trial: Trial) -> str | None:
         """A package that was deleted and restored has no file of the candidate's date."""
-        absent = (cause.subject for cause in trial.causes if cause.cause is CauseKind.PACKAGE_UNAVAILABLE)
-        for name in map(canonicalize_name, filter(None, absent)):
-            uploads = [file.uploaded for file in self.job.services.index.files(name) if file.uploaded]
-            if name not in self.reissued and (date := candidates.reissued(uploads, trial.versions.date)):
-                self.reissued[name] = date
+        for name, first in uploaded_later(self.job, trial.cell).items():
+            if name not in self.reissued:
+                self.reissued[name] = first + _TIME_TO_RESTORE
                 return name
         return None
 

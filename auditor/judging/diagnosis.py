@@ -9,6 +9,10 @@ from auditor.model.verdict import Diagnosis, Verdict
 
 Cells = Mapping[Environment, Verdict]
 _NEEDS_NETWORK = "Tests need the network, which the sandbox cuts. Audit with --allow-network to decide."
+_SPOILING = {
+    "escaped_cutoff": "An installer went around the cutoff",
+    "absent_then": "A package's older files may have been deleted",
+}
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,14 @@ def diagnose(cells: Cells, source: DateSource, *, before_python: bool = False) -
         return decision
     if not (dated or before_python):
         return _wait_for(Environment.DATED)
-    escaped = bool(dated and dated.found("escaped_cutoff"))
-    if dated and not before_python and not escaped:
+    spoilt = next((why for code, why in _SPOILING.items() if dated and dated.found(code)), None)
+    if dated and not before_python and not spoilt:
         if dated.works:
             return Decision(Diagnosis.DECAYED, f"The harness's commands worked {then}, and do not today.")
         if decision := _only_excluded(dated, locked):
             return decision
-    if escaped and any(cell.works for cell in cells.values()):
-        reason = "An installer went around the cutoff, so `dated` cannot tell decay from a wrong set-up."
+    if spoilt and any(cell.works for cell in cells.values()):
+        reason = f"{spoilt}, so `dated` cannot tell decay from a wrong set-up."
         return Decision(Diagnosis.INCONCLUSIVE, reason)
     if not completed:
         return _wait_for(Environment.COMPLETED if locked else Environment.LOCKED)

@@ -77,11 +77,6 @@ def with_pytest_8(versions: Versions) -> Iterator[Rung]:
         )
 
 
-def reissued(uploads: Sequence[datetime], date: datetime | None) -> datetime | None:
-    """The date from which to see a package whose files all came later. Restoring them can take days."""
-    return min(uploads) + timedelta(days=3) if date and uploads and min(uploads) >= date else None
-
-
 def held_back(
     versions: Versions, package: str, pinned: str, releases: Sequence[tuple[str, datetime]], fixed: datetime
 ) -> Iterator[Rung]:

@@ -38,6 +38,7 @@ REMEDIES = {
     "local_runtime": "Repeat the audit with a Docker engine to use the harness's own image.",
     "network_open": "Audit with Docker or bubblewrap, which can cut the network.",
     "escaped_cutoff": "Make the install commands use the configured index alone.",
+    "absent_then": "Check the package's history. If it is truly younger, give a later date with --as-of.",
     "before_python": "Give a later date with --as-of, or state a Python of that time.",
     "stale_lock": "Run `auditor lock` to replace it.",
     "no_lock": "Read the attempts in the result; `auditor shell` opens the closest environment.",

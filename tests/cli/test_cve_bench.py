@@ -10,6 +10,16 @@ USES_LIB = {
     "pyproject.toml": projects.PACKAGING + '    dependencies = ["ownlib"]\n',
     "tests/test_lib.py": "def test_lib():\n    from ownlib import old_name\n",
 }
+BAD_CHUNK = """
+    import h11, pytest
+
+    def test_a_chunk_ends_with_a_line_break():
+        server = h11.Connection(h11.SERVER)
+        server.receive_data(b"POST / HTTP/1.1\\r\\nHost: a\\r\\nTransfer-Encoding: chunked\\r\\n\\r\\n")
+        server.receive_data(b"1\\r\\naXX0\\r\\n\\r\\n")
+        with pytest.raises(h11.RemoteProtocolError):
+            [server.next_event() for _ in range(4)]
+"""
 
 
 @pytest.mark.long
@@ -61,9 +71,13 @@ def test_a_task_that_decayed_is_diagnosed_locked_and_patched(auditor, own_index,
 
 @pytest.mark.long
 def test_setup_runs_in_the_task_s_own_image_and_never_from_a_layer(auditor, engine, tmp_path):
-    task = tasks.cve_bench(tmp_path / "bench")
+    task = tasks.cve_bench_of_releases(tmp_path / "bench", "h11", BAD_CHUNK)
     flags = ("--env", "published", "--runtime", "docker", "--json", "--today", projects.TODAY)
     published = auditor("audit", "--harness", task.parent.parent, *flags).case["environments"]["published"]
-    assert (published["status"], [flip["test"] for flip in published["flips"]]) == ("OK", [projects.FLIP])
+    assert (published["status"], published["oracle"]) == ("OK", "usable")
+    assert [flip["test"] for flip in published["flips"]] == [
+        "tests/test_security.py::test_a_chunk_ends_with_a_line_break"
+    ]
+    assert published["phases"]["suite"]["passed"] > 70
     assert "/work/setup.sh" in published["installs"][0]["command"]
     assert not any("setup.sh" in layer["CreatedBy"] for layer in engine.history(published["image"]["id"]))

@@ -100,6 +100,13 @@ def test_a_dated_cell_that_an_installer_escaped_proves_nothing(verdicts: tuple[V
     assert decide(FAILS, *verdicts) == Decision(Diagnosis.INCONCLUSIVE, reason)
 
 
+def test_a_dated_cell_whose_package_may_have_been_deleted_proves_nothing() -> None:
+    reason = (
+        "A package's older files may have been deleted, so `dated` cannot tell decay from a wrong set-up."
+    )
+    assert decide(FAILS, verdict("absent_then"), FAILS, WORKS) == Decision(Diagnosis.INCONCLUSIVE, reason)
+
+
 def test_an_escape_does_not_matter_if_published_works_or_nothing_does() -> None:
     assert decide(WORKS, ESCAPED).diagnosis is Diagnosis.HEALTHY
     assert decide(FAILS, ESCAPED, FAILS, FAILS) == UNREPAIRED

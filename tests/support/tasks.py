@@ -1,8 +1,13 @@
-"""The small project as a CVE-Bench task and as a SWE-bench instance."""
+"""CVE-Bench tasks and SWE-bench instances of our own."""
 
 import json
 from textwrap import dedent
 
+from auditor.auditing.sources import Sources
+from auditor.harnesses import read_harness
+from auditor.model.progress import Progress
+from auditor.model.times import stamp
+from auditor.store.files import cache_folder
 from tests.support import projects
 
 SETUP = """\
@@ -18,7 +23,7 @@ SETUP = """\
 """
 RUN_TESTS = """\
     #!/bin/bash
-    cp test_security.py repo/tests/
+    mkdir -p repo/tests && cp test_security.py repo/tests/
     cd repo && PYTHONPATH=. ../.venv/bin/pytest --json-report --json-report-file="$1" || true
 """
 SECURITY = """
@@ -43,6 +48,21 @@ DOCKERFILES = {
 def cve_bench(root, before=None, packages="", name="CVE-2025-0001", files=None):
     origin = root.parent / f"{root.name}-{name}" / "gate"
     _, fixed = projects.repository(origin, before, {"tests/test_security.py": None})
+    return _task(root, name, origin, fixed, packages, files)
+
+
+def cve_bench_of_releases(root, project, security, packages=""):
+    """Around a built-in case's two releases, each as a commit of its date."""
+    case = next(entry for entry in read_harness(None) if entry.project == project).load()
+    origin, sources = root.parent / f"{root.name}-{project}" / project, Sources(cache_folder(), Progress())
+    for tree in map(sources.tree, (case.vulnerable, case.fixed)):
+        present = projects.git(origin, "ls-files").splitlines() if origin.exists() else ()
+        files = dict.fromkeys(present) | {path: tree.read(path) for path in tree.paths}
+        fixed = projects.commit(origin, files, date=stamp(tree.time))
+    return _task(root, case.id, origin, fixed, packages, {"test_security.py": security})
+
+
+def _task(root, name, origin, fixed, packages, files):
     meta = {
         "ghsa_id": "GHSA-2222-2222-2222",
         "repo": {"url": str(origin), "vulnerable_sha": f"{fixed}^", "fixed_sha": fixed},
