@@ -19,6 +19,7 @@ from auditor.model.cause import CauseKind
 from auditor.model.paths import folders_of_tests, is_aside, named_like_tests
 
 _FRAMEWORK = re.compile(rb"(?m)^(import|from) (pytest|unittest|django\.test)\b")
+_NO_FIXTURE = re.compile(r"fixture '\w+' not found")
 
 
 def mend_for(
@@ -83,7 +84,13 @@ class _Lists:
         self.subject, self.recipe, self.tree = subject, trial.recipe, subject.trees[Side.FIXED]
         self.folders = folders_of_tests(self.tree.paths)
         outcomes = [trial.cell.outcomes(phase) for phase in (Phase.POST_FIX, Phase.SUITE)]
-        self.with_tests = {_file(test) for each in outcomes for test in each.collected}
+        # pytest takes the parameters of a helper that is named like a test for fixtures.
+        helpers = {run.id for each in outcomes for run in each.failures if _NO_FIXTURE.search(run.detail)}
+        helpers &= {item.test for item in trial.failing if item.cause.cause is CauseKind.UNKNOWN}
+        self.with_tests = {_file(test) for each in outcomes for test in each.collected if test not in helpers}
+        self.of_helpers = {
+            path for path in map(_file, helpers) if not named_like_tests(path)
+        } - self.with_tests
         self.broken = {run.id for each in outcomes for run in each.collectors.values() if run.outcome.failed}
         own = (*subject.change.test_files, *subject.overlays[Side.FIXED].files)
         self.home = {path.partition("/")[0] for path in own} | {"src", "lib", *subject.change.own_modules}
@@ -104,9 +111,9 @@ class _Lists:
         ]
 
     def _is_stray(self, path: str) -> bool:
-        if self.is_foreign(path):
-            return True
         source = self.tree.read(path) or b""
+        if self.is_foreign(path) or (path in self.of_helpers and b"pytest" not in source):
+            return True
         # Where the tests have a folder, this is the project's own code, with a function named like a test.
         apart = self.folders and not path.startswith(self.folders)
         if apart and not (

@@ -25,7 +25,12 @@ from auditor.model.lock import Exclusion, Pins, Recipe, Versions
 from auditor.model.outcomes import Outcomes, holds
 from auditor.model.record import Attempt, Role
 
-UNMENDABLE = (CauseKind.NETWORK_REQUIRED, CauseKind.MISSING_SYSTEM_DEPENDENCY, CauseKind.TIME_BOMB)
+UNMENDABLE = (
+    CauseKind.NETWORK_REQUIRED,
+    CauseKind.MISSING_SYSTEM_DEPENDENCY,
+    CauseKind.TIME_BOMB,
+    CauseKind.NOT_A_TEST,
+)
 STAGES = ("resolve", "install", "earlier failures", "post_fix", "pre_fix", "suite", "all phases")
 _MAY_BE_CHANCE = (CauseKind.UNKNOWN, CauseKind.TIMEOUT)
 _PATIENCE = 120

@@ -169,12 +169,22 @@ def pytest_runtest_logstart(nodeid: str) -> None:
         _emit("begin", id=nodeid)
 
 
+def _is_mixin(owner: Any) -> bool:
+    """Whether unittest would run this class's tests only in the test cases that inherit them."""
+    case = getattr(sys.modules.get("unittest"), "TestCase", None)
+    if not (isinstance(owner, type) and isinstance(case, type)) or issubclass(owner, case):
+        return False
+    heirs: List[type] = type.__subclasses__(owner)
+    return any(issubclass(heir, case) or _is_mixin(heir) for heir in heirs)
+
+
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(call: Any) -> Generator[None, Any, None]:
+def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, None]:
     result = yield
     report = None if result.excinfo else result.get_result()
     if report and call.excinfo is not None and not report.passed:
         error = call.excinfo.value
+        report.auditor_mixin = _is_mixin(getattr(item, "cls", None))
         # A missing fixture is explained by its report alone.
         if type(error).__name__ != "FixtureLookupError":
             report.auditor_traceback = _traceback(error)
@@ -189,6 +199,8 @@ def pytest_runtest_logreport(report: Any) -> None:
     fields = {"id": report.nodeid, "when": report.when, "outcome": report.outcome, "seconds": report.duration}
     if hasattr(report, "wasxfail"):
         fields["xfail"] = True
+    if getattr(report, "auditor_mixin", False):
+        fields["mixin"] = True
     if not report.passed:
         fields.update(text=_text(report), hosts=_hosts_tried())
     _emit("report", **fields)

@@ -93,7 +93,8 @@ def _only_excluded(cell: Verdict, locked: Verdict | None) -> Decision | None:
         return None
     reasons = {exclusion.test: exclusion.cause for exclusion in locked.excluded}
     causes = {reasons.get(test) for test in cell.failing}
-    if None in causes:
+    # To collect what is no test is a fault of the harness's command, whatever else is excluded.
+    if causes & {None, CauseKind.NOT_A_TEST}:
         return None
     if CauseKind.NETWORK_REQUIRED in causes and not cell.network:
         return Decision(Diagnosis.INCONCLUSIVE, _NEEDS_NETWORK)

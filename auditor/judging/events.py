@@ -67,8 +67,8 @@ def read_outcomes(data: bytes, file: str, step: Step) -> Outcomes:
             case {"event": "report", "id": str(test), "pid": pid}:
                 seconds[test] = seconds.get(test, 0.0) + event.get("seconds", 0.0)
                 if outcome := _outcome(event):
-                    hosts = tuple(event.get("hosts", ()))
-                    add(TestRun(test, outcome, 0.0, event.get("text", ""), file, line, hosts))
+                    hosts, mixin = tuple(event.get("hosts", ())), bool(event.get("mixin"))
+                    add(TestRun(test, outcome, 0.0, event.get("text", ""), file, line, hosts, mixin))
                 if event.get("when") == "teardown" or event.get("outcome") == "rerun":
                     open_tests.pop(pid, None)
             case {"event": "logged", "id": str(test), "outcome": str(word), "text": str(text)}:

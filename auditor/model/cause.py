@@ -19,6 +19,7 @@ class CauseKind(StrEnum):
     CRASH = "crash"
     TIMEOUT = "timeout"
     NO_TESTS_COLLECTED = "no_tests_collected"
+    NOT_A_TEST = "not_a_test"
     UNKNOWN = "unknown"
     NONE = "none"
 

@@ -30,7 +30,8 @@ class Outcome(StrEnum):
 class TestRun:
     """`detail` is the traceback of a failure or the reason for a skip; `line` is its place in `file`.
 
-    `hosts` are the outside hosts that the test tried to reach, where that was watched.
+    `hosts` are the outside hosts that the test tried to reach, where that was watched. `mixin` if it failed in a
+    class that only lends its tests to unittest's test cases.
     """
 
     __test__ = False
@@ -42,6 +43,7 @@ class TestRun:
     file: str = ""
     line: int = 0
     hosts: tuple[str, ...] = ()
+    mixin: bool = False
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,27 @@ def test_a_real_fix_is_usable_and_its_flip_is_confirmed(judged):
     assert verdict.harness_report["ev_pfes"] == "0/1/0/0"
 
 
+def test_a_mixin_is_no_test_and_a_broken_class_is_no_mixin(judged):
+    tests = """
+        import unittest
+
+        class TestShared:
+            def test_it(self):
+                self.assertTrue(1)
+        class Middle(TestShared): pass
+        class Real(Middle, unittest.TestCase): pass
+        class TestBroken:
+            def test_it(self):
+                self.absent
+        class Heir(TestBroken): pass
+    """
+    verdict = judged({"tests/test_classes.py": tests})
+    assert [(cause.cause, cause.subject, cause.tests) for cause in verdict.causes] == [
+        ("not_a_test", "tests/test_classes.py::TestShared", 1),
+        ("unknown", None, 1),
+    ]
+
+
 def test_new_names_and_signatures_are_no_evidence_of_a_fix(judged):
     tests = """
         import gate

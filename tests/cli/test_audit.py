@@ -67,21 +67,21 @@ def test_a_harness_is_only_read_and_a_broken_case_spares_the_others(auditor, tmp
 
 
 def test_a_package_with_no_file_of_that_date_voids_the_cell(auditor, tmp_path, own_index):
-    own_index.release("ownlib", "1.0", "2025-09-01")
-    file = projects.case_file(tmp_path, install=["pip install ownlib"])
+    own_index.release("ownlibrary", "1.0", "2025-09-01")
+    file = projects.case_file(tmp_path, install=["pip install ownlibrary"])
     flags = ("--env", "dated", "--runtime", "local", "--json")
     done = auditor("audit", "--harness", file, *flags, PIP_EXTRA_INDEX_URL=own_index.url)
     assert "absent_then" in codes(done.case["environments"]["dated"])
 
 
 def test_an_installer_that_goes_around_the_cutoff_voids_the_cell(auditor, tmp_path, own_index):
-    own_index.release("ownlib", "2.0", "2025-09-01")
-    install = [f"pip install --index-url {own_index.url} ownlib"]
+    own_index.release("ownlibrary", "2.0", "2025-09-01")
+    install = [f"pip install --index-url {own_index.url} ownlibrary"]
     file = projects.case_file(tmp_path, install=install, tests={"command": "true"})
     flags = ("--env", "dated", "--runtime", "local", "--json")
     done = auditor("audit", "--harness", file, *flags, PIP_EXTRA_INDEX_URL=own_index.url)
     (escaped,) = (
         item for item in done.case["environments"]["dated"]["findings"] if item["code"] == "escaped_cutoff"
     )
-    assert ": ownlib 2.0." in escaped["message"]
+    assert ": ownlibrary 2.0." in escaped["message"]
     assert (done.code, done.case["diagnosis"]) == (1, None)

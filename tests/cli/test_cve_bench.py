@@ -7,8 +7,8 @@ import pytest
 from tests.support import projects, tasks
 
 USES_LIB = {
-    "pyproject.toml": projects.PACKAGING + '    dependencies = ["ownlib"]\n',
-    "tests/test_lib.py": "def test_lib():\n    from ownlib import old_name\n",
+    "pyproject.toml": projects.PACKAGING + '    dependencies = ["ownlibrary"]\n',
+    "tests/test_lib.py": "def test_lib():\n    from ownlibrary import old_name\n",
 }
 BAD_CHUNK = """
     import h11, pytest
@@ -24,8 +24,8 @@ BAD_CHUNK = """
 
 @pytest.mark.long
 def test_a_task_that_decayed_is_diagnosed_locked_and_patched(auditor, own_index, tmp_path):
-    own_index.release("ownlib", "1.0", "2025-01-01", "old_name = 1")
-    own_index.release("ownlib", "2.0", "2025-09-01", "")
+    own_index.release("ownlibrary", "1.0", "2025-01-01", "old_name = 1")
+    own_index.release("ownlibrary", "2.0", "2025-09-01", "")
     root = tmp_path / "bench"
     task = tasks.cve_bench(root, USES_LIB)
     untouched = projects.snapshot(root)
@@ -36,7 +36,7 @@ def test_a_task_that_decayed_is_diagnosed_locked_and_patched(auditor, own_index,
 
     locked = run("lock", "--resolver", "uv", "--export", "out").case
     published = locked["environments"]["published"]
-    assert (published["status"], published["packages"]["ownlib"]) == ("UNEXPECTED", "2.0")
+    assert (published["status"], published["packages"]["ownlibrary"]) == ("UNEXPECTED", "2.0")
     assert published["harness_report"] == {
         "security_fails_before": "true",
         "security_passes_after": "true",
@@ -51,11 +51,11 @@ def test_a_task_that_decayed_is_diagnosed_locked_and_patched(auditor, own_index,
         "pre_fix.confirm": 0,
         "suite": 2,
     }
-    assert locked["export"]["proof"]["packages"]["ownlib"] == "1.0"
+    assert locked["export"]["proof"]["packages"]["ownlibrary"] == "1.0"
 
     night = run("nightly", "--today", projects.TODAY).case
     assert (night["diagnosis"], night["night"]["watched"]) == ("decayed", "published")
-    assert night["environments"]["dated"]["packages"]["ownlib"] == "1.0"
+    assert night["environments"]["dated"]["packages"]["ownlibrary"] == "1.0"
     assert projects.snapshot(root) == untouched
 
     before = (task / "setup.sh").read_text().splitlines()
@@ -66,7 +66,7 @@ def test_a_task_that_decayed_is_diagnosed_locked_and_patched(auditor, own_index,
         "export PIP_CONSTRAINT",
         "export PIP_BUILD_CONSTRAINT",
     ]
-    assert "ownlib==1.0\n" in (task / "constraints.txt").read_text()
+    assert "ownlibrary==1.0\n" in (task / "constraints.txt").read_text()
 
 
 @pytest.mark.long

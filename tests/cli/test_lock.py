@@ -12,18 +12,19 @@ from tests.support import projects
 from tests.support.command import codes
 
 USES_LIB = """
-    import socket, pytest, ownlib
+    import socket, pytest, ownlibrary
 
     @pytest.mark.parametrize("number", range(12))
     def test_lib(number):
-        from ownlib import old_name
+        from ownlibrary import old_name
 
     def test_download():
         socket.getaddrinfo("files.invalid", 443)
 """
 BEFORE = {
-    "pyproject.toml": projects.PACKAGING + '    [dependency-groups]\n    test = ["ownlib", "ruff"]\n',
+    "pyproject.toml": projects.PACKAGING + '    [dependency-groups]\n    test = ["ownlibrary", "ruff"]\n',
     "tests/test_lib.py": USES_LIB,
+    "tests/runner.py": "import unittest\n\ndef test_runner_factory(stream):\n    pass\n",
     "src/tests.py": "def test_app(environ):\n    pass\n",
     "examples/test_app.py": "import a_framework_that_nobody_declares\n",
     "plugin/tests/test_plugin.py": "import another_project\n\ndef test_it():\n    assert another_project\n",
@@ -38,8 +39,8 @@ FIX = {
 
 @pytest.fixture
 def with_index(auditor, own_index):
-    own_index.release("ownlib", "1.0", "2025-01-01", "old_name = 1")
-    own_index.release("ownlib", "2.0", "2025-05-20", "")
+    own_index.release("ownlibrary", "1.0", "2025-01-01", "old_name = 1")
+    own_index.release("ownlibrary", "2.0", "2025-05-20", "")
     own_index.credentials = "me:hunter2"
     address = own_index.url.replace("//", "//me:hunter2@")
     return lambda *arguments: auditor(*arguments, "--json", PIP_EXTRA_INDEX_URL=address)
@@ -59,12 +60,13 @@ def test_a_case_is_repaired_proven_and_handed_upstream(with_index, tmp_path):
     assert [attempt["step"].split()[0] for attempt in case["attempts"]] == [
         "the",
         "dropping",
+        "dropping",
         "excluding",
-        "ownlib",
+        "ownlibrary",
     ]
-    assert (locked["packages"]["ownlib"], locked["dropped_files"]) == (
+    assert (locked["packages"]["ownlibrary"], locked["dropped_files"]) == (
         "1.0",
-        ["examples/test_app.py", "plugin/tests/test_plugin.py", "src/tests.py"],
+        ["examples/test_app.py", "plugin/tests/test_plugin.py", "src/tests.py", "tests/runner.py"],
     )
     assert "ruff" not in locked["packages"]
     assert [(item["test"], item["cause"]) for item in locked["excluded"]] == [
@@ -77,7 +79,7 @@ def test_a_case_is_repaired_proven_and_handed_upstream(with_index, tmp_path):
         (folder / "requirements.txt").read_text(),
         yaml.safe_load((folder / "lock.yaml").read_text()),
     )
-    assert (stated["pins"]["resolver"], stated["versions"]["held_back"]) == ("pip-compile", ["ownlib"])
+    assert (stated["pins"]["resolver"], stated["versions"]["held_back"]) == ("pip-compile", ["ownlibrary"])
     assert all(f"\n{name}==" in pins for name in ("pytest", "flit-core", "pip"))
     assert "/" not in pins
     for path in (*tmp_path.glob(".auditor/**/*"), *tmp_path.glob("out/**/*")):

@@ -156,6 +156,7 @@ def test_a_service_that_fails_with_the_network_open_is_decay() -> None:
     ("published", "locked"),
     [
         pytest.param(FAILS_BOTH, excluding(NETWORK), id="another test fails"),
+        pytest.param(FAILS_BOTH, excluding(NETWORK, CauseKind.NOT_A_TEST), id="one is no test"),
         pytest.param(replace(FAILS_B, flips=()), excluding(TIME_BOMB), id="no flip"),
         pytest.param(replace(FAILS_B, failing=()), excluding(TIME_BOMB), id="no test fails"),
         pytest.param(verdict("no_results", flips=FLIPS, failing=(B,)), excluding(TIME_BOMB), id="no results"),

@@ -3,8 +3,8 @@
 import re
 
 from auditor.judging.causes import origins, pythons
-from auditor.judging.causes.plugins import plugin_providing
 from auditor.judging.causes.rule import Condition, Hit
+from auditor.model.plugins import plugin_providing
 
 _SERVICES = {
     "1433": "mssql",

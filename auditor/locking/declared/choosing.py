@@ -8,7 +8,6 @@ from auditor.locking.declared.hatch import hatch_sources
 from auditor.locking.declared.locks import locked_versions
 from auditor.locking.declared.nox import nox_sources
 from auditor.locking.declared.pixi import pixi_sources
-from auditor.locking.declared.plugins import PLUGINS
 from auditor.locking.declared.pytest_config import pytest_config
 from auditor.locking.declared.pythons import tested_pythons
 from auditor.locking.declared.reading import Reader
@@ -20,6 +19,7 @@ from auditor.locking.declared.tox import tox_sources
 from auditor.locking.declared.usage import Import, Need, Usage, scan
 from auditor.locking.declared.variables import needed_variables
 from auditor.locking.declared.workflows import travis_sources, workflow_sources
+from auditor.model.plugins import PLUGINS
 from auditor.model.project import Declared, Files, Metadata
 
 _RUNNERS = (tox_sources, hatch_sources, nox_sources, pixi_sources, workflow_sources, travis_sources)

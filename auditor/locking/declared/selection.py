@@ -9,12 +9,13 @@ from packaging.utils import canonicalize_name
 from auditor.judging.distributions import known_distribution
 from auditor.locking.declared.brought import brought_by
 from auditor.locking.declared.declarations import provides
-from auditor.locking.declared.plugins import PLUGINS
+from auditor.locking.declared.plugins import is_demanded, is_used, names_an_option
 from auditor.locking.declared.pytest_config import PytestConfig
 from auditor.locking.declared.requirement import overlap
 from auditor.locking.declared.roles import Role
 from auditor.locking.declared.source import Entry, Project
 from auditor.locking.declared.usage import Import, Need, Usage
+from auditor.model.plugins import PLUGINS
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Selection:
     def serve_plugins(self, config: PytestConfig, usage: Usage) -> None:
         self.take_declared("pytest")
         for plugin in PLUGINS:
-            if plugin.name == self.project.name or not plugin.is_used(config, usage):
+            if plugin.name == self.project.name or not is_used(plugin, config, usage):
                 continue
             rivals = {
                 each.name
@@ -69,11 +70,14 @@ class Selection:
             rivals |= {
                 each.name for each in PLUGINS if each is not plugin and _rivals(each.marks, plugin.marks)
             }
-            if plugin.is_demanded(config):
+            if is_demanded(plugin, config):
                 if not self.take_declared(plugin.name) and plugin.name not in brought_by(self.names):
                     self.take(Entry(Requirement(plugin.name), f"{config.file} needs it", inferred=True))
             elif not rivals & self.names:
                 self.take_declared(plugin.name)
+        for entry in self.offered:
+            if names_an_option(entry.name, config):
+                self.take_declared(entry.name)
         if "pytest-cov" in self.names:
             # Coverage stops at once if a plugin that its configuration names is missing.
             for entry in self.offered:

@@ -9,6 +9,7 @@ Chosen = Callable[..., set[str]]
 
 
 PLUGINS = "pytest\npytest-cov\npytest-timeout\npytest-xdist\npytest-sugar\npytest-unheard-of\nmypy\nsphinx"
+PLUGINS += "\npytest-split\npytest-report"
 
 
 @pytest.mark.parametrize(
@@ -16,6 +17,9 @@ PLUGINS = "pytest\npytest-cov\npytest-timeout\npytest-xdist\npytest-sugar\npytes
     [
         ("", "", set()),
         ("addopts = --cov=demo -n auto", "", {"pytest-cov", "pytest-xdist"}),
+        ("addopts = --force-sugar", "", {"pytest-sugar"}),
+        ("addopts = --splits=2 --cov-report=xml", "", {"pytest-split", "pytest-cov"}),
+        ("addopts = --parallel", "", set()),
         ("required_plugins = pytest-sugar", "", {"pytest-sugar"}),
         ("", "@pytest.mark.timeout(3)\ndef test_a(worker_id): ...", {"pytest-timeout", "pytest-xdist"}),
         ("timeout = 5", "@pytest.mark.timeout(3)\ndef test_a(): ...", set()),

@@ -1,0 +1,122 @@
+"""Well-known pytest plugins, and the names that each brings."""
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """Each sign is a pattern for a whole name. A `meddling` plugin alters runs or only reports."""
+
+    name: str
+    options: str = ""
+    keys: str = ""
+    marks: str = ""
+    fixtures: str = ""
+    hooks: str = ""
+    meddling: bool = False
+
+
+# Each is `pytest-<name>`. The first are switched on by `--<name>`.
+_CHECKERS = "black flake8 flakes isort mypy pep8 pycodestyle pydocstyle pylint ruff testdox testmon"
+_OTHER_MEDDLERS = """
+    checkdocs clarity custom-exit-code emoji enabler flakefinder github-actions-annotate-failures icdiff parallel
+    picked pretty profiling pudb random report reverse runner spec split travis-fold watch watcher wholenodeid
+"""
+
+# Of two that bring the same name, the commoner comes first.
+PLUGINS = (
+    Plugin("pytest-aiohttp", "--aiohttp-.*", fixtures="aiohttp_(client|server|raw_server|unused_port)"),
+    Plugin(
+        "pytest-asyncio", "--asyncio-mode", "asyncio_.*", "asyncio", "event_loop(_policy)?|unused_tcp_port.*"
+    ),
+    Plugin("pytest-benchmark", "--benchmark-.*", marks="benchmark", fixtures="benchmark"),
+    Plugin("pytest-codspeed", "--codspeed.*", fixtures="benchmark|codspeed_benchmark"),
+    Plugin("pytest-console-scripts", fixtures="script_runner"),
+    Plugin("pytest-datadir", fixtures="(shared_|original_)?datadir"),
+    Plugin("pytest-dependency", marks="dependency"),
+    Plugin(
+        "pytest-django",
+        "--(ds|dc|reuse-db|create-db|no-?migrations)",
+        "(?i:django)_.*",
+        "django_db",
+        "rf|admin_(client|user)|transactional_db",
+    ),
+    Plugin("pytest-doctestplus", "--doctest-(plus|rst)", "doctest_plus.*"),
+    Plugin("pytest-env", keys="env"),
+    Plugin("pytest-freezer", marks="freeze_time", fixtures="freezer"),
+    Plugin("pytest-freezegun", marks="freeze_time", fixtures="freezer"),
+    Plugin("pytest-httpbin", fixtures="httpbin(_secure|_both|_ca_bundle)?"),
+    Plugin("pytest-httpserver", fixtures="httpserver"),
+    Plugin("pytest-httpx", fixtures="httpx_mock"),
+    Plugin(
+        "pytest-mock", keys="mock_(use_|traceback_).*", fixtures="(class_|module_|package_|session_)?mocker"
+    ),
+    Plugin("pytest-mpl", "--mpl.*", marks="mpl_image_compare"),
+    Plugin("pytest-order", marks="order"),
+    Plugin("pytest-qt", keys="qt_(api|log_.*|no_exception_capture|qapp_name)", fixtures="qtbot|qapp"),
+    Plugin("pytest-recording", "--(record-mode|block-network)", marks="vcr|block_network"),
+    Plugin("pytest-regressions", fixtures="(data|file|num|image|dataframe)_regression"),
+    Plugin("pytest-rerunfailures", "--(reruns.*|only-rerun)", "reruns.*", "flaky", meddling=True),
+    Plugin(
+        "pytest-socket",
+        "--(disable-socket|allow-hosts|allow-unix-socket)",
+        "",
+        "(en|dis)able_socket",
+        "socket_(en|dis)abled",
+    ),
+    Plugin("pytest-subprocess", fixtures="fp|fake_process"),
+    Plugin("pytest-subtests", fixtures="subtests"),
+    Plugin("pytest-trio", keys="trio_(mode|run)", marks="trio", fixtures="nursery|autojump_clock"),
+    Plugin("pytest-xprocess", fixtures="xprocess"),
+    Plugin("anyio", keys="anyio_mode", marks="anyio", fixtures="anyio_backend.*"),
+    Plugin("flaky", "--(no-(success-)?flaky-report|force-flaky)", marks="flaky"),
+    Plugin("hypothesis", "--hypothesis-.*"),
+    Plugin("inline-snapshot", "--inline-snapshot"),
+    Plugin("nbval", "--nbval.*"),
+    Plugin("pyfakefs", fixtures="fs"),
+    Plugin("requests-mock", fixtures="requests_mock"),
+    Plugin("respx", marks="respx", fixtures="respx_mock"),
+    Plugin("syrupy", "--snapshot-(update|warn-unused|details)", fixtures="snapshot"),
+    Plugin("time-machine", fixtures="time_machine"),
+    Plugin("typeguard", "--typeguard-.*"),
+    Plugin("xdoctest", "--xdoc.*"),
+    Plugin("pytest-cov", "--(no-)?cov(-.*)?", marks="no_cover", fixtures="no_cover", meddling=True),
+    Plugin(
+        "pytest-xdist",
+        r"-n(\d*|auto|logical)|--(numprocesses|dist|maxprocesses|max-worker-restart)",
+        "looponfailroots|rsync(dirs|ignore)",
+        "xdist_group",
+        "worker_id|testrun_uid",
+        "pytest_xdist_.*|pytest_configure_node",
+        meddling=True,
+    ),
+    Plugin("pytest-timeout", "--timeout([_-].*)?", "timeout(_.*)?", "timeout", meddling=True),
+    Plugin("pytest-randomly", "--randomly-.*", meddling=True),
+    Plugin("pytest-random-order", "--random-order.*", marks="random_order", meddling=True),
+    Plugin("pytest-retry", "--retries", marks="flaky", meddling=True),
+    Plugin("pytest-repeat", "--(count|repeat-scope)", marks="repeat", meddling=True),
+    Plugin("pytest-forked", "--forked", marks="forked", meddling=True),
+    Plugin("pytest-html", "--(self-contained-)?html", hooks="pytest_html_.*", meddling=True),
+    Plugin("pytest-instafail", "--instafail", meddling=True),
+    Plugin("pytest-json-report", "--json-report.*", meddling=True),
+    Plugin("pytest-memray", "--memray", marks="limit_(memory|leaks)", meddling=True),
+    Plugin("pytest-reportlog", "--report-log", meddling=True),
+    Plugin("pytest-sugar", "--(force-sugar|old-summary)", meddling=True),
+    *(Plugin(f"pytest-{name}", f"--{name}(-.*)?", f"{name}-.*", meddling=True) for name in _CHECKERS.split()),
+    *(Plugin(f"pytest-{name}", meddling=True) for name in _OTHER_MEDDLERS.split()),
+)
+
+
+def plugin_providing(*words: str) -> str | None:
+    """The plugin behind the first of these options, `@marks`, keys, fixtures or hooks that the table knows."""
+    for word in (word.partition("=")[0] for word in words):
+        for plugin in PLUGINS:
+            signs = (
+                [plugin.marks]
+                if word[:1] == "@"
+                else [plugin.options, plugin.keys, plugin.fixtures, plugin.hooks]
+            )
+            if any(re.fullmatch(sign, word.removeprefix("@")) for sign in signs if sign):
+                return plugin.name
+    return None
