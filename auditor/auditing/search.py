@@ -172,12 +172,11 @@ class Search:
         return mend_for(trial, self.subject, self.start.declarations, self.trials.tried)
 
     def _hold_backs(self, python: str) -> Iterator[Rung]:
-        """Untried ones, from the best trial down: first the packages that a cause blames, then those that
-        an unexplained failure came out of. A guess does no harm here, since the phases will test it."""
+        """Untried ones, from the best trial down. For each, first the packages that a cause blames, then those
+        that an unexplained failure came out of. A guess does no harm here, since the phases will test it."""
         trials = [trial for trial in reversed(self.trials.tried) if trial.recipe.python == python]
         trials.sort(key=lambda trial: trial.merit, reverse=True)
-        suspects = [(trial, name) for trial in trials for name in trial.blamed]
-        suspects += [(trial, name) for trial in trials for name in trial.on_the_stack]
+        suspects = [(trial, name) for trial in trials for name in (*trial.blamed, *trial.on_the_stack)]
         for trial, name in suspects:
             if trial.pins and name in trial.pins.packages:
                 files = self.job.services.index.files(name)

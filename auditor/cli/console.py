@@ -1,24 +1,45 @@
-"""Progress on standard error: live in a terminal, plain lines in a pipe."""
+"""What the user sees: results, and progress on standard error, live in a terminal and as lines in a pipe."""
 
 import re
+import shlex
+import shutil
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich import progress as live
 from rich.console import Console
 from rich.table import Column
 
 from auditor.model.progress import Progress
+from auditor.model.verdict import RunResult
 from auditor.reports.inert import inert
-from auditor.reports.terminal import plain
+from auditor.reports.terminal import Screen, plain
+from auditor.reports.text import nearby
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def standard_output() -> Console:
     return Console(highlight=False, width=None if sys.stdout.isatty() else 200)
+
+
+def show_run(result: RunResult, *, everything: bool = False) -> None:
+    Screen(standard_output(), result, everything=everything, program=_program()).show()
+
+
+def _program() -> str:
+    """What the user has to type: `make` keeps the command in a virtual environment that is not on PATH."""
+    if shutil.which("auditor"):
+        return "auditor"
+    called = (
+        [nearby(sys.argv[0])]
+        if Path(sys.argv[0]).name == "auditor"
+        else [nearby(sys.executable), "-m", "auditor"]
+    )
+    return shlex.join(called if "/" in called[0] else [f"./{called[0]}", *called[1:]])
 
 
 class _Lines(Progress):

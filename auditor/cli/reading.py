@@ -61,12 +61,11 @@ def report(run: str | None, form: str, everything: bool, out: Path, as_json: boo
       auditor report --format html > report.html
     """
     from auditor.auditing.verdicts import judge_run
-    from auditor.cli.console import standard_output
+    from auditor.cli.console import show_run
     from auditor.reports.as_json import to_json
     from auditor.reports.html import html
     from auditor.reports.junit import junit
     from auditor.reports.markdown import markdown
-    from auditor.reports.terminal import Screen
     from auditor.reports.tsv import tsv
     from auditor.store.censuses import censuses_of
     from auditor.store.history import History
@@ -77,7 +76,7 @@ def report(run: str | None, form: str, everything: bool, out: Path, as_json: boo
     if as_json or form == "json":
         click.echo(to_json(result), nl=False)
     elif form == "terminal":
-        Screen(standard_output(), result, everything=everything).show()
+        show_run(result, everything=everything)
     else:
         home = stored.folder.parent.parent
         curve = History(home).curve(replay=bool(result.run.today))

@@ -12,7 +12,7 @@ from auditor.auditing.dispatch import Venue, dispatch
 from auditor.auditing.scheduling import ThisMachine, Work, start_run
 from auditor.auditing.services import Options, open_services
 from auditor.auditing.verdicts import judge_run
-from auditor.cli.console import show_progress, standard_output
+from auditor.cli.console import show_progress, show_run
 from auditor.harnesses import read_harness
 from auditor.harnesses.interface import Entry
 from auditor.harnesses.selecting import select
@@ -23,7 +23,6 @@ from auditor.model.shards import Shard
 from auditor.model.text import count, some
 from auditor.model.verdict import RunResult
 from auditor.reports.as_json import to_json
-from auditor.reports.terminal import Screen
 
 
 def options_from(flags: dict[str, Any]) -> Options:
@@ -92,5 +91,5 @@ def show(result: RunResult, *, as_json: bool) -> int:
     if as_json:
         click.echo(to_json(result), nl=False)
     else:
-        Screen(standard_output(), result).show()
+        show_run(result)
     return result.exit_code

@@ -1,7 +1,6 @@
 """A result on one screen. Everything goes through `Text`, so nothing in it is read as markup."""
 
 from collections import Counter
-from pathlib import Path
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
@@ -27,8 +26,10 @@ def plain(text: str, style: str = "") -> Text:
 
 
 class Screen:
-    def __init__(self, console: Console, run: RunResult, *, everything: bool = False) -> None:
-        self.console, self.run = console, run
+    def __init__(
+        self, console: Console, run: RunResult, *, everything: bool = False, program: str = "auditor"
+    ) -> None:
+        self.console, self.run, self.program = console, run, program
         self.everything = everything
         self.most = None if everything else 3
 
@@ -98,7 +99,7 @@ class Screen:
         self._decay(case)
         for item in words.shared_findings(case):
             self._field("Note", self._finding(item))
-        for command, reason in words.next_commands(self.run, case):
+        for command, reason in words.next_commands(self.run, case, self.program):
             self._field("Next", f"{command}  # {reason}", wrap=False)
         self.console.line()
 
@@ -166,7 +167,9 @@ class Screen:
             about += [f"versions from {lock.preferred_origin}"] if lock.preferred_origin else []
             about += [f"{name} held back" for name in lock.held_back]
             self._field(
-                "New lock" if lock.new else "Lock", f"{_near(lock.path)} ({', '.join(about)})", wrap=False
+                "New lock" if lock.new else "Lock",
+                f"{words.nearby(lock.path)} ({', '.join(about)})",
+                wrap=False,
             )
 
     def _decay(self, case: CaseResult) -> None:
@@ -189,7 +192,7 @@ class Screen:
         outcome = "proven from scratch" if export.files else "NOT written"
         self._field("Export", f"{outcome}: {proof.status}, {proof.oracle}, {words.flip_words(proof)}")
         for path in export.files:
-            self._line(13, plain(_near(path)), wrap=False)
+            self._line(13, plain(words.nearby(path)), wrap=False)
         self._evidence(case, proof.cause.evidence, set())
         for item in export.findings:
             self._line(13, plain(self._finding(item)))
@@ -240,7 +243,3 @@ def _failure(cause: Cause) -> str:
 
 def _shorten(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 3]}..."
-
-
-def _near(path: str) -> str:
-    return str(Path(path).relative_to(Path.cwd())) if Path(path).is_relative_to(Path.cwd()) else path

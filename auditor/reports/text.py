@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from auditor.model.case import DateSource, Environment
 from auditor.model.cause import Cause
@@ -56,22 +57,46 @@ def own_findings(case: CaseResult, verdict: Verdict) -> list[Finding]:
     return [item for item in verdict.findings if item not in shared and item.code not in restating]
 
 
-def next_commands(run: RunResult, case: CaseResult) -> Iterator[tuple[str, str]]:
+def nearby(path: str) -> str:
+    """From the working folder, if it lies there."""
+    return str(Path(path).relative_to(Path.cwd())) if Path(path).is_relative_to(Path.cwd()) else path
+
+
+def next_commands(run: RunResult, case: CaseResult, program: str = "auditor") -> Iterator[tuple[str, str]]:
     """What to run next, and why."""
-    options = run.run.options
-    words = [case.id, *(["--harness", run.run.harness] if run.run.harness else [])]
-    words += ["--runtime", "local"] if options.get("runtime") == "local" else []
-    words += ["--apply-overrides"] if options.get("apply_overrides") else []
-    target = shlex.join(words)
+
+    def command(name: str, *more: str) -> str:
+        return f"{program} {shlex.join([name, case.id, *_same_flags(run, replaying=name != 'lock'), *more])}"
+
     locked = case.environments.get(Environment.LOCKED)
     if case.diagnosis is Diagnosis.INCONCLUSIVE and "--allow-network" in case.explanation:
-        yield f"auditor audit {target} --allow-network", "decide the diagnosis"
+        yield command("audit", "--allow-network"), "decide the diagnosis"
     if not locked:
         if not case.works:
-            yield f"auditor lock {target}", "search for an environment that works"
+            yield command("lock"), "search for an environment that works"
     elif not locked.works:
-        yield f"auditor shell {target}", "look around in the closest environment"
+        yield command("shell"), "look around in the closest environment"
     elif run.run.command != "lock":
         if case.watched and not case.bisection and case.diagnosis in _DECAYED:
-            yield f"auditor bisect {target}", "find the release to blame"
-        yield f"auditor lock {target} --export upstream", "write the lock as a change to merge"
+            yield command("bisect"), "find the release to blame"
+        yield command("lock", "--export", "upstream"), "write the lock as a change to merge"
+
+
+def _same_flags(run: RunResult, *, replaying: bool) -> Iterator[str]:
+    """Those with which another command meets the same cases, locks and environments."""
+    given = {**run.run.options, "harness": run.run.harness or "", "out": str(Path(run.folder).parent.parent)}
+    for name in (
+        "harness",
+        "out",
+        "lockfiles",
+        "runtime",
+        "platform",
+        "timeout",
+        "as_of",
+        *["today"] * replaying,
+    ):
+        if (value := nearby(given.get(name, ""))) not in ("", "auto", ".auditor"):
+            yield from (f"--{name.replace('_', '-')}", value)
+    yield from (
+        f"--{name.replace('_', '-')}" for name in ("apply_overrides", "allow_network") if given.get(name)
+    )

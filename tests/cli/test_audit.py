@@ -1,7 +1,9 @@
 """Whole audits of real releases and of small projects, through the command."""
 
 import json
+import os
 import re
+import sys
 from pathlib import Path
 
 import jsonschema
@@ -41,6 +43,7 @@ def test_the_starlette_story(auditor, tmp_path, best_runtime):
     log, line = re.search(r"(\S+\.log):(\d+)", screen).groups()
     assert "httpx" in (tmp_path / log).read_text().split("\n")[int(line) - 1]
     assert len(screen.splitlines()) <= 24
+    assert f"{sys.executable} -m auditor bisect CVE-2025-54121" in auditor("report", PATH=os.defpath).out
 
     shell = auditor(
         "shell", "starlette", "--phase", "pre_fix", "--", "sh", "-c", "grep ^Version PKG-INFO; exit 5"

@@ -1,8 +1,11 @@
 import csv
 import io
 import json
+import shlex
 import shutil
+from dataclasses import replace
 from datetime import date, timedelta
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -10,14 +13,17 @@ from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 from rich.console import Console
 
+from auditor.cli import cli
 from auditor.model.decay import Share
 from auditor.reports.as_json import to_json
 from auditor.reports.html import html
 from auditor.reports.junit import junit
 from auditor.reports.markdown import markdown
 from auditor.reports.terminal import Screen
+from auditor.reports.text import next_commands
 from auditor.reports.tsv import tsv
 from tests.support import results
+from tests.support.locks import DAY
 
 VISIBLE = "=1+1 </template><img src=x onerror=alert(1)> [red]x[/red] [a](b) **c** `d` | ]]>"
 HOSTILE = f"{VISIBLE}\x1b[2J\x00\t\n# e"
@@ -104,3 +110,23 @@ def test_two_thousand_cases_and_a_year_can_be_filtered_and_sorted_by_keyboard(br
     for key in ("Tab", "Enter", "Enter"):
         page.keyboard.press(key)
     assert page.locator("tbody:not([hidden]) th").all_inner_texts() == ["case-1900", "case-1200", "case-500"]
+
+
+def test_the_next_commands_parse_and_meet_the_same_locks_and_dates(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = results.run(
+        tmp_path / "my out" / "runs" / "run", [replace(results.case("one", ""), bisection=None)]
+    )
+    given = {
+        "lockfiles": str(tmp_path / "locks"),
+        "as_of": str(DAY),
+        "today": str(DAY),
+        "allow_network": "True",
+    }
+    run = replace(run, run=replace(run.run, options=given))
+    commands = [shlex.split(command) for command, _ in next_commands(run, run.cases[0])]
+    assert [words[1] for words in commands] == ["bisect", "lock"]
+    for _, name, *arguments in commands:
+        flags = cli.commands[name].make_context(name, arguments).params
+        assert (flags["out"], flags["lockfiles"]) == (Path("my out"), Path("locks"))
+        assert (flags["as_of"], flags.get("today", DAY), flags["allow_network"]) == (DAY, DAY, True)
