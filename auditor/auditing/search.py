@@ -13,7 +13,7 @@ from auditor.auditing.job import Job
 from auditor.auditing.mending import mend_for
 from auditor.auditing.resolving import project_metadata
 from auditor.auditing.selections import harness_dropped
-from auditor.auditing.trials import STAGES, UNMENDABLE, Trial, Trials
+from auditor.auditing.trials import STAGES, UNMENDABLE, Trial, Trials, suspects
 from auditor.judging.scopes import ABSENT
 from auditor.locking import candidates, mends
 from auditor.locking.candidates import Rung
@@ -172,12 +172,9 @@ class Search:
         return mend_for(trial, self.subject, self.start.declarations, self.trials.tried)
 
     def _hold_backs(self, python: str) -> Iterator[Rung]:
-        """Untried ones, from the best trial down. For each, first the packages that a cause blames, then those
-        that an unexplained failure came out of. A guess does no harm here, since the phases will test it."""
-        trials = [trial for trial in reversed(self.trials.tried) if trial.recipe.python == python]
-        trials.sort(key=lambda trial: trial.merit, reverse=True)
-        suspects = [(trial, name) for trial in trials for name in (*trial.blamed, *trial.on_the_stack)]
-        for trial, name in suspects:
+        """Those that have not been tried."""
+        trials = [trial for trial in self.trials.tried if trial.recipe.python == python]
+        for trial, name in suspects(trials):
             if trial.pins and name in trial.pins.packages:
                 files = self.job.services.index.files(name)
                 releases = [(file.version, file.uploaded) for file in files if file.uploaded]

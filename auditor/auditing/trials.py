@@ -118,6 +118,13 @@ class Trial:
         )
 
 
+def suspects(trials: Sequence[Trial]) -> list[tuple[Trial, str]]:
+    """From the best trial down: the packages that a cause blames, then those that an unexplained failure came
+    out of. A guess does no harm here, since the phases will test it."""
+    ranked = sorted(reversed(trials), key=lambda trial: trial.merit, reverse=True)
+    return [(trial, name) for trial in ranked for name in (*trial.blamed, *trial.on_the_stack)]
+
+
 @dataclass
 class Trials:
     job: Job

@@ -14,7 +14,10 @@ from auditor.model.lock import Exclusion, Recipe
 from auditor.model.project import Declared
 from auditor.model.text import count, some
 
-_DEADLINE = re.compile(r"hypothesis\.errors\.(DeadlineExceeded|FailedHealthCheck)")
+# Checks that are for a developer's desk, and that their plugins drop where they believe that they run in CI.
+_NOT_IN_CI = re.compile(
+    r"hypothesis\.errors\.(DeadlineExceeded|FailedHealthCheck)|inline_snapshot\.\w+\.UsageError"
+)
 _DESELECTING = re.compile(r"""\s+(--deselect[= ]|--ignore(-glob)?[= ]|-k\s*)('[^']*'|"[^"]*"|\S+)""")
 
 
@@ -100,13 +103,10 @@ def deselecting_only(command: str, tests: Iterable[str]) -> str:
 
 
 def as_in_ci(recipe: Recipe, tracebacks: Iterable[str]) -> Mend | None:
-    """Hypothesis fails a test that a busy machine slows down, except where it believes that it runs in CI."""
-    if "CI" in recipe.test_variables or not any(map(_DEADLINE.search, tracebacks)):
+    if "CI" in recipe.test_variables or not any(map(_NOT_IN_CI.search, tracebacks)):
         return None
     variables = {**recipe.test_variables, "CI": "true"}
-    return Mend(
-        "setting CI=true, which lifts Hypothesis's deadlines", replace(recipe, test_variables=variables)
-    )
+    return Mend("setting CI=true, as the project's own CI does", replace(recipe, test_variables=variables))
 
 
 def with_the_tree_importable(recipe: Recipe) -> Mend | None:

@@ -141,11 +141,15 @@ def test_a_test_requirement_is_relaxed_but_never_the_projects_own():
     assert mends.relaxed(RECIPE, "pytest", ()) is None
 
 
-def test_a_hypothesis_deadline_is_lifted_once():
+def test_a_check_that_ci_does_without_is_lifted_once():
     mend = mends.as_in_ci(RECIPE, ["hypothesis.errors.DeadlineExceeded: Test took 300ms"])
     assert mend.recipe.test_variables["CI"] == "true"
     assert mends.as_in_ci(mend.recipe, ["hypothesis.errors.DeadlineExceeded"]) is None
     assert mends.as_in_ci(RECIPE, ["AssertionError"]) is None
+    assert (
+        mends.as_in_ci(RECIPE, ["inline_snapshot._exceptions.UsageError: snapshot value should not change"])
+        == mend
+    )
 
 
 def test_winning_back_keeps_the_other_options():

@@ -11,7 +11,8 @@ from auditor.model.record import Image
 from auditor.runtimes.interface import Access, Limits, Sandbox, Snapshot, host_platform
 from auditor.runtimes.local.isolation import detect
 from auditor.runtimes.local.pythons import find_python
-from auditor.runtimes.local.sandbox import LocalSandbox, remove_folder
+from auditor.runtimes.local.removal import Remover, remove_folder
+from auditor.runtimes.local.sandbox import LocalSandbox
 from auditor.runtimes.runtime import Resource, Runtime
 
 
@@ -29,6 +30,7 @@ class LocalRuntime(Runtime):
         self.copies_at_once = bool(self.isolation.bubblewrap)
         self._home = folder / "local" / "roots"
         self._home.mkdir(parents=True, exist_ok=True)
+        self._remover = Remover()
         self._find = cache(partial(find_python, cache=folder, progress=self.progress))
 
     def base(self, dockerfile: Path | Build, python: str) -> Snapshot:
@@ -41,12 +43,23 @@ class LocalRuntime(Runtime):
 
     def open(self, snapshot: Snapshot, access: Access) -> Sandbox:
         return LocalSandbox(
-            self._home, self.owner, snapshot, access, self.limits, self.isolation, self.cancelled
+            self._home,
+            self.owner,
+            snapshot,
+            access,
+            self.limits,
+            self.isolation,
+            self._remover,
+            self.cancelled,
         )
 
     def discard(self, snapshot: Snapshot) -> None:
         if snapshot.folder:
-            remove_folder(self._home / snapshot.folder)
+            self._remover.remove(self._home / snapshot.folder)
+
+    def close(self) -> None:
+        self._remover.close()
+        super().close()
 
     def _exists(self, snapshot: Snapshot) -> bool:
         return (self._home / (snapshot.folder or "")).is_dir()

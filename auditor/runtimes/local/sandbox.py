@@ -30,6 +30,7 @@ from auditor.runtimes.interface import (
     Stop,
 )
 from auditor.runtimes.local.isolation import Isolation
+from auditor.runtimes.local.removal import Remover, remove_folder
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -46,10 +47,11 @@ class LocalSandbox(Sandbox):
         access: Access,
         limits: Limits,
         isolation: Isolation,
+        remover: Remover,
         cancelled: threading.Event,
     ) -> None:
         super().__init__(snapshot, access, cancelled)
-        self._limits, self._isolation = limits, isolation
+        self._limits, self._isolation, self._remover = limits, isolation, remover
         self._slot = snapshot.folder.rpartition("-")[2] if snapshot.folder else secrets.token_hex(4)
         self._home = home
         self._name = f"{owner}-{secrets.token_hex(4)}-{self._slot}"
@@ -57,7 +59,7 @@ class LocalSandbox(Sandbox):
         self._cleanup = contextlib.ExitStack()
 
     def _start(self) -> None:
-        self._cleanup.callback(remove_folder, self._work)
+        self._cleanup.callback(self._remover.remove, self._work)
         self._work.mkdir(parents=True)
         if self._isolation.bubblewrap:
             self.root, self.scratch, self._temporary = "/case", "/auditor", "/tmp"
@@ -74,7 +76,8 @@ class LocalSandbox(Sandbox):
             self._folders = {name: Path(name) for name in (self.root, self.scratch, self._temporary)}
         for folder in self._folders.values():
             folder.mkdir(exist_ok=True)
-            self._cleanup.callback(remove_folder, folder)
+            if not folder.is_relative_to(self._work):
+                self._cleanup.callback(remove_folder, folder)
         if self.snapshot.folder:
             _copy(self._home / self.snapshot.folder, self._folders[self.root])
         (self._folders[self.root] / ".home").mkdir(exist_ok=True)
@@ -201,10 +204,3 @@ def _copy(source: Path, target: Path) -> None:
     )
     if copied.returncode:
         raise RunError(f"Could not copy {source}: {copied.stderr[-400:].strip()}.", "Run `auditor doctor`.")
-
-
-def remove_folder(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():  # a test left folders that may not be read
-        subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True, check=False)
-        shutil.rmtree(folder, ignore_errors=True)
