@@ -148,9 +148,12 @@ class Search:
                 if trial.baseline_passes or (rung.versions.date or self.fixed_at) <= self.fixed_at:
                     raise _Done
                 return
-            if not (mend := self._mend(trial)):
+            if mend := self._mend(trial):
+                label, self.recipe = mend.label, mend.recipe
+            elif self.trials.by_chance(trial):
+                label = "once more, since what failed has passed with these versions"
+            else:
                 break
-            label, self.recipe = mend.label, mend.recipe
         if trial.reached in ("post_fix", "suite") and all(
             item.cause.cause in UNMENDABLE for item in trial.failing
         ):

@@ -21,9 +21,11 @@ from auditor.judging.scopes import matches
 from auditor.locking import mends
 from auditor.model.case import Environment, Phase, Side
 from auditor.model.cause import Cause, CauseKind
+from auditor.model.findings import finding
 from auditor.model.lock import Exclusion, Pins, Recipe, Versions
 from auditor.model.outcomes import Outcomes, holds
 from auditor.model.record import Attempt, Role
+from auditor.model.text import some
 
 UNMENDABLE = (
     CauseKind.NETWORK_REQUIRED,
@@ -121,7 +123,7 @@ class Trial:
 def suspects(trials: Sequence[Trial]) -> list[tuple[Trial, str]]:
     """From the best trial down: the packages that a cause blames, then those that an unexplained failure came
     out of. A guess does no harm here, since the phases will test it."""
-    ranked = sorted(reversed(trials), key=lambda trial: trial.merit, reverse=True)
+    ranked = sorted(trials, key=lambda trial: trial.merit)[::-1]  # of equals, the latest first
     return [(trial, name) for trial in ranked for name in (*trial.blamed, *trial.on_the_stack)]
 
 
@@ -144,6 +146,23 @@ class Trials:
         self.tried.append(trial)
         return trial
 
+    def by_chance(self, trial: Trial) -> tuple[str, ...]:
+        """Its failing tests, if each has passed with the same versions and it has had no second try."""
+        alike = self._with(trial.pins, trial.recipe.python)
+        fixed = (Phase.POST_FIX, Phase.SUITE)
+        passed = {test for old in alike for phase in fixed for test in old.cell.outcomes(phase).passed}
+        doubtful = [item.test or "" for item in trial.failing if item.cause.cause in _MAY_BE_CHANCE]
+        retried = sum(old.recipe == trial.recipe for old in alike) > 1
+        explained = len(doubtful) < len(trial.failing) or not set(doubtful) <= passed
+        return () if retried or explained else tuple(dict.fromkeys(doubtful))
+
+    def _with(self, pins: Pins | None, python: str) -> list[Trial]:
+        return [
+            old
+            for old in self.tried
+            if pins and old.pins and (old.pins.packages, old.recipe.python) == (pins.packages, python)
+        ]
+
     def _try(self, label: str, recipe: Recipe, versions: Versions, pins: Pins | None) -> Trial:
         name, resolving = Environment.LOCKED, []
         if not pins:
@@ -153,16 +172,16 @@ class Trials:
                 return Trial(
                     recipe, versions, None, "resolve", unresolved(self.job, name, recipe, versions.date, step)
                 )
-        same = (
-            old
-            for old in self.tried
-            if old.recipe == recipe and old.pins and old.pins.packages == pins.packages
-        )
-        if earlier := next(same, None):
-            return replace(earlier, versions=versions, pins=pins)
+        same = [old for old in self._with(pins, recipe.python) if old.recipe == recipe]
+        unsteady = self.by_chance(same[-1]) if same else ()
+        if same and not unsteady:
+            return replace(same[-1], versions=versions, pins=pins)
         self.installs += 1
         with install_pins(self.job, label, recipe, versions, pins) as installed:
             installed.steps[:0] = resolving
+            if unsteady:
+                message = f"These failed once in the search, and have also passed: {some(unsteady)}."
+                installed.findings.append(finding("unconfirmed_failure", message, unsteady))
             phases = Phases(self.job, label, installed, recipe, _PATIENCE)
             reached = self._run(phases) if installed.ready else "install"
             cell = (finished if reached == STAGES[-1] else as_cell)(phases, name, versions.date, pins)
