@@ -195,8 +195,9 @@ class Search:
         return next(filter(None, (mends.relaxed(self.recipe, subject, needed) for subject in subjects)), None)
 
     def _steadied(self, best: Trial) -> Trial:
-        """A deadline that passed on a retry, or failed on the vulnerable side only, will strike again."""
-        mend = mends.as_in_ci(best.recipe, best.tracebacks)
+        """A candidate that works may have been lucky with a deadline."""
+        hypothesis = best.pins.packages.get("hypothesis") if best.pins else None
+        mend = mends.as_in_ci(best.recipe, best.tracebacks, hypothesis)
         trial = self.trials.attempt(mend.label, mend.recipe, best.versions) if mend else best
         return trial if trial.works else best
 

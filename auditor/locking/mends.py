@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from auditor.locking.declared import Declarations, provider_of
 from auditor.locking.recipes import BOOTSTRAP_ORIGIN, name_of
@@ -18,6 +19,8 @@ from auditor.model.text import count, some
 _NOT_IN_CI = re.compile(
     r"hypothesis\.errors\.(DeadlineExceeded|FailedHealthCheck)|inline_snapshot\.\w+\.UsageError"
 )
+# From here on, CI turns its deadlines and its randomness off.
+_HYPOTHESIS_HEEDS_CI = Version("6.116")
 _DESELECTING = re.compile(r"""\s+(--deselect[= ]|--ignore(-glob)?[= ]|-k\s*)('[^']*'|"[^"]*"|\S+)""")
 
 
@@ -102,8 +105,10 @@ def deselecting_only(command: str, tests: Iterable[str]) -> str:
     return head + name + _DESELECTING.sub("", options) + kept
 
 
-def as_in_ci(recipe: Recipe, tracebacks: Iterable[str]) -> Mend | None:
-    if "CI" in recipe.test_variables or not any(map(_NOT_IN_CI.search, tracebacks)):
+def as_in_ci(recipe: Recipe, tracebacks: Iterable[str], hypothesis: str | None = None) -> Mend | None:
+    """With its version, Hypothesis is reason enough: a deadline that was met here is missed elsewhere."""
+    steadier = hypothesis and Version(hypothesis) >= _HYPOTHESIS_HEEDS_CI
+    if "CI" in recipe.test_variables or not (steadier or any(map(_NOT_IN_CI.search, tracebacks))):
         return None
     variables = {**recipe.test_variables, "CI": "true"}
     return Mend("setting CI=true, as the project's own CI does", replace(recipe, test_variables=variables))

@@ -210,3 +210,8 @@ def test_only_an_older_lock_moves_to_pytest_8():
     (rung,) = candidates.with_pytest_8(Versions(parse_moment("2021-01-01")))
     assert (rung.versions.date.year, rung.versions.dates["pytest"].year) == (2021, 2024)
     assert not list(candidates.with_pytest_8(Versions(DAY)))
+
+
+def test_a_deadline_is_lifted_before_it_strikes_if_that_hypothesis_can():
+    assert mends.as_in_ci(RECIPE, [], "6.116.0").recipe.test_variables["CI"] == "true"
+    assert mends.as_in_ci(RECIPE, [], "6.99.13") is None
