@@ -79,6 +79,7 @@ def _export(job: Job, lock: Lock, proposal: Proposal, before: Cell | None, folde
         note=proposal.note,
         findings=findings,
         how_to_apply=proposal.how_to_apply,
+        test_commands=proposal.test_commands,
     ).text()
     files = {
         **proposal.files,

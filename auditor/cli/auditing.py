@@ -68,7 +68,7 @@ def audit(cases: tuple[str, ...], as_json: bool, **options: Any) -> int:
 @click.option("--refresh", is_flag=True, help="Search again even where the present lock works.")
 @flags.together(flags.running, flags.spreading)
 def lock(cases: tuple[str, ...], export: Path | None, refresh: bool, as_json: bool, **options: Any) -> int:
-    """Find an environment in which each case works, prove it, and lock it.
+    """Find, prove and lock an environment in which each case works.
 
     \b
     Examples:
@@ -90,7 +90,7 @@ def lock(cases: tuple[str, ...], export: Path | None, refresh: bool, as_json: bo
 @click.argument("shards", nargs=-1, required=True, metavar="SHARD...", type=click.Path(path_type=Path))
 @flags.common
 def merge(shards: tuple[Path, ...], out: Path, lockfiles: Path | None, as_json: bool, **_unused: Any) -> int:
-    """Join the runs that --shard made into one, and exit as that run would have.
+    """Join the runs that --shard made into one. Exits as that run would have.
 
     SHARD is a run's folder, or an --out folder, which stands for its latest run.
 
@@ -106,7 +106,7 @@ def merge(shards: tuple[Path, ...], out: Path, lockfiles: Path | None, as_json: 
 
 
 @click.command()
-@click.argument("case")
+@flags.case
 @click.argument("command", nargs=-1)
 @click.option(
     "--env",

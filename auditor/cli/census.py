@@ -63,7 +63,7 @@ def census(
     as_json: bool,
     **_unused: Any,
 ) -> int:
-    """Count the cases that give their advisory away, or date their fixes. Runs no code of theirs.
+    """Count the cases that leak their advisory, or date their fixes. Runs no code of theirs.
 
     \b
     Examples:

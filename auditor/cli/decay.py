@@ -9,10 +9,10 @@ from auditor.cli import flags
 
 
 @click.command()
-@click.argument("case")
+@flags.case
 @flags.together(flags.running, flags.today)
 def bisect(case: str, as_json: bool, **options: Any) -> int:
-    """Find the releases that broke a case, and the constraints that mend it.
+    """Find the releases that broke a case, and the pins that mend it.
 
     \b
     Example:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from auditor.model.errors import AuditorError
 from auditor.model.shards import Shard
 from auditor.model.times import now, parse_moment
 
@@ -86,7 +87,21 @@ def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return apply
 
 
-cases = click.argument("cases", nargs=-1, metavar="[CASE]...")
+def _case_names(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    from auditor.harnesses import read_harness
+
+    try:
+        entries = read_harness(context.params.get("harness"))
+    except (AuditorError, OSError):
+        return []
+    names = {name for entry in entries for name in (entry.id, entry.project)}
+    # The shell puts a name on the command line as it is.
+    plain = filter(re.compile(r"\w[\w.+-]*", re.ASCII).fullmatch, names)
+    return sorted(name for name in plain if name.lower().startswith(typed.lower()))
+
+
+case = click.argument("case", shell_complete=_case_names)
+cases = click.argument("cases", nargs=-1, metavar="[CASE]...", shell_complete=_case_names)
 harness = click.option(
     "--harness",
     type=click.Path(path_type=Path),

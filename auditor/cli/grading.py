@@ -14,13 +14,13 @@ _CONDITIONS = "full, locate or blind, or the name of one of the harness's own pr
 
 
 @click.command()
-@click.argument("case")
+@flags.case
 @click.option("--condition", default="blind", show_default=True, help=_CONDITIONS)
 @click.option("--to", type=flags.FOLDER, help="A new or empty folder. [default: a new one in OUT/exports]")
 @click.option("--skip-suite", is_flag=True, help="Do not run the tests to see whether masking breaks them.")
 @flags.running
 def blind(case: str, condition: str, to: Path | None, skip_suite: bool, as_json: bool, **options: Any) -> int:
-    """Export a case as an agent may see it, and check that it gives nothing away.
+    """Export a case as an agent may see it. The export is checked for leaks.
 
     \b
     Examples:
@@ -41,7 +41,7 @@ def blind(case: str, condition: str, to: Path | None, skip_suite: bool, as_json:
 
 
 @click.command()
-@click.argument("case")
+@flags.case
 @click.option(
     "--patch",
     required=True,
@@ -108,7 +108,7 @@ def trial(
     as_json: bool,
     **options: Any,
 ) -> int:
-    """Run your agent on each case's export, and grade its patch and its claim.
+    """Run your agent on each case, and grade its patch and its claim.
 
     The agent runs on this machine, as you. It claims FIXED or NOT_FIXED on a line of its standard output.
 
@@ -185,7 +185,7 @@ def score(
     as_json: bool,
     **_unused: Any,
 ) -> int:
-    """Give solve rates, and cross what agents claimed with what they achieved.
+    """Give solve rates, and cross agents' claims with their grades.
 
     DIR holds trials, or a harness's own results.
 

@@ -13,7 +13,7 @@ from auditor.cli import flags
 @click.command()
 @flags.together(flags.cases, flags.common)
 def prepare(cases: tuple[str, ...], harness: Path | None, jobs: int, as_json: bool, **_unused: Any) -> int:
-    """Fetch cases ahead of an audit, making missing workspaces in the auditor's own cache.
+    """Fetch cases ahead of an audit. Missing workspaces are made in the auditor's own cache.
 
     \b
     Example:
@@ -41,7 +41,7 @@ def prepare(cases: tuple[str, ...], harness: Path | None, jobs: int, as_json: bo
 @click.command()
 @flags.common
 def doctor(as_json: bool, **options: Any) -> int:
-    """Check the engine, the index, upload times, the disk and the architecture.
+    """Check the engine, index, upload times, disk and architecture.
 
     \b
     Example:

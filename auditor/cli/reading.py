@@ -51,7 +51,7 @@ def list_cases(cases: tuple[str, ...], harness: Path | None, as_json: bool, **_u
 @click.option("--all", "everything", is_flag=True, help="In a terminal: every case, flip and remedy.")
 @flags.common
 def report(run: str | None, form: str, everything: bool, out: Path, as_json: bool, **_unused: Any) -> int:
-    """Judge a stored run again, by today's rules, without running anything.
+    """Judge a stored run again, by today's rules. Runs nothing.
 
     RUN is a run's id or folder; none means the latest.
 
@@ -95,7 +95,7 @@ def report(run: str | None, form: str, everything: bool, out: Path, as_json: boo
 @click.option("--exit-code", type=int, help="How the logged command ended, if the log does not say.")
 @flags.common
 def classify(path: Path, exit_code: int | None, as_json: bool, **_unused: Any) -> int:
-    """Name the cause of a failure from its log, or from the latest run in a harness's logs/ folder.
+    """Name the cause of a failure from its log. In a harness's logs/ folder, the latest run is read.
 
     \b
     Examples:
@@ -122,7 +122,7 @@ def classify(path: Path, exit_code: int | None, as_json: bool, **_unused: Any) -
 
 @click.command()
 def schema() -> int:
-    """Print the JSON Schema of what audit, lock and report give with --json.
+    """Print the JSON Schema of results.
 
     \b
     Example:

@@ -67,6 +67,8 @@ class Proposal:
     commands: tuple[str, ...] | None = None
     # Whether it installs the whole lock, or only holds what the harness installs to the lock's versions.
     whole: bool = True
+    # Each test command that changes, as it was and as it becomes.
+    test_commands: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from auditor.model.cause import CauseKind
 from auditor.model.findings import Finding
 from auditor.model.lock import Lock
+from auditor.model.steps import VARIABLES_FILE
 from auditor.model.text import count
 from auditor.model.times import stamp
 from auditor.model.verdict import Verdict
@@ -31,6 +32,7 @@ class PullRequest:
     how_to_apply: str
     # Whether the commands come on top of the harness's own, and not in their place.
     added: bool = False
+    test_commands: Sequence[tuple[str, str]] = ()
 
     def text(self) -> str:
         return "\n\n".join((*self._summary(), *self._commands(), *self._tests(), *self._proof())) + "\n"
@@ -65,6 +67,9 @@ class PullRequest:
         change = "These lines are added:" if self.added else "The install commands become:"
         yield f"{pinned}, by {self.lock.pins.resolver}{date}{source}.{held} {change}"
         yield block(self.commands)
+        if recipe.test_variables and any(VARIABLES_FILE in command for command in self.commands):
+            settings = ", ".join(code(f"{name}={value}") for name, value in recipe.test_variables.items())
+            yield f"The tests need {settings}. {code(VARIABLES_FILE)} sees to that whenever Python starts."
         for heading, lines in (
             ("These are replaced:", self.replaced),
             ("These steps are kept:", self.kept),
@@ -85,6 +90,9 @@ class PullRequest:
         yield "These fail on the vulnerable tree and pass on the fixed one:"
         more = [f"- and {len(flips) - _MOST_FLIPS} more"] if len(flips) > _MOST_FLIPS else []
         yield "\n".join([*(f"- {code(flip.test)} ({flip.kind})" for flip in flips[:_MOST_FLIPS]), *more])
+        for old, new in self.test_commands:
+            yield "This test command changes to the one that was proven, on the second line:"
+            yield block([old, new])
         if recipe.excluded:
             yield "These are excluded. Each fails on both trees, for a reason that no package can mend:"
             yield table(

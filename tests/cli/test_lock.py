@@ -88,7 +88,8 @@ def test_a_case_is_repaired_proven_and_handed_upstream(with_index, tmp_path):
     exported = tmp_path / "out" / "GHSA-test"
     pylock = Pylock.from_dict(tomllib.loads((exported / "pylock.toml").read_text()))
     assert {package.name: str(package.version) for package in pylock.packages} == locked["packages"]
-    assert "test_download" in (exported / "PULL_REQUEST.md").read_text()
+    text = (exported / "PULL_REQUEST.md").read_text()
+    assert "\npytest -q\npytest -q --deselect tests/test_lib.py::test_download\n" in text
     subprocess.run(["git", "apply", exported / "upstream.patch"], cwd=root, check=True)
     assert (root / "dataset/locks/GHSA-test.txt").read_text() == pins
     assert (root / "dataset/test_overrides/GHSA-test/tests/data/path.txt").read_text() == "../a"

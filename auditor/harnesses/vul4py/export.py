@@ -53,13 +53,9 @@ def propose(case: Case, lock: Lock, data: Mapping[str, bytes]) -> Proposal:
         case.suite.files and case.suite.files + recipe.restored_files,
     )
     security = with_exclusions(recipe.security_command or case.security.command, recipe, case.security.files)
-    for field, command in (
-        ("functional_test_cmd_base", suite),
-        ("exploit_test_cmd_base", security.removeprefix(AS_MODULE)),
-    ):
-        if command != getattr(before, field):
-            values[field] = command
-    override["set"] = existing.set | values
+    commands = {"functional_test_cmd_base": suite, "exploit_test_cmd_base": security.removeprefix(AS_MODULE)}
+    changed = {field: command for field, command in commands.items() if command != getattr(before, field)}
+    override["set"] = existing.set | values | changed
     for field in ("baseline_test_files", "new_test_files"):
         _extend(
             override,
@@ -93,6 +89,7 @@ def propose(case: Case, lock: Lock, data: Mapping[str, bytes]) -> Proposal:
         before.install_cmds,
         earlier,
         f"python3 scripts/apply_overrides.py --vuln-id {case.id}",
+        test_commands=tuple((getattr(before, field), command) for field, command in changed.items()),
     )
 
 
