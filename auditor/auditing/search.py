@@ -154,9 +154,8 @@ class Search:
                 label = "once more, since what failed has passed with these versions"
             else:
                 break
-        if trial.reached in ("post_fix", "suite") and all(
-            item.cause.cause in UNMENDABLE for item in trial.failing
-        ):
+        unmendable = all(item.cause.cause in UNMENDABLE for item in trial.failing)
+        if trial.reached in ("post_fix", "suite") and (unmendable or self.trials.hopeless(trial)):
             raise _Done
 
     def _reissued(self, trial: Trial) -> str | None:

@@ -156,6 +156,17 @@ class Trials:
         explained = len(doubtful) < len(trial.failing) or not set(doubtful) <= passed
         return () if retried or explained else tuple(dict.fromkeys(doubtful))
 
+    def hopeless(self, trial: Trial) -> bool:
+        """Whether a test that may not be excluded has failed with two sets of versions, for what no package mends."""
+
+        def stuck(old: Trial) -> set[str]:
+            outcomes = old.cell.outcomes(Phase.POST_FIX)
+            tests = {item.test for item in old.failing if item.test and item.cause.cause in UNMENDABLE}
+            return {test for test in tests if test in outcomes.tests and not self._is_old(test, outcomes)}
+
+        alike = self._with(trial.pins, trial.recipe.python)
+        return any(stuck(trial) & stuck(old) for old in self.tried if all(old is not each for each in alike))
+
     def _with(self, pins: Pins | None, python: str) -> list[Trial]:
         return [
             old

@@ -109,6 +109,22 @@ def test_a_package_that_was_uploaded_anew_is_taken_from_its_first_days(with_inde
     assert case["environments"]["locked"]["packages"]["restored"] == "1.0"
 
 
+def test_the_search_ends_where_a_new_test_needs_the_network_whatever_else_fails(with_index, tmp_path):
+    new = """
+        import socket
+
+        def test_download():
+            socket.getaddrinfo("files.invalid", 443)
+
+        def test_unexplained():
+            assert 0
+    """
+    file = projects.case_file(tmp_path, fix={"tests/test_security.py": new})
+    done = with_index("lock", "--harness", file, "--runtime", "local", "--resolver", "uv")
+    assert (done.code, [attempt["works"] for attempt in done.case["attempts"]]) == (1, [False, False])
+    assert "network_required" in {cause["cause"] for cause in done.case["environments"]["locked"]["causes"]}
+
+
 def test_a_stale_lock_is_named_and_only_a_proven_one_replaces_it(with_index, tmp_path):
     file = projects.case_file(tmp_path)
     common = ("--harness", file, "--runtime", "local")
