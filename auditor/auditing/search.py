@@ -53,6 +53,7 @@ class Search:
         self.fixed_at = self.subject.trees[Side.FIXED].time
         self.deadline = time.monotonic() + TIME_BUDGET
         self.reissued: dict[str, datetime] = {}
+        self.notes: list[str] = []
         self.start = self._start(job.case.python)
         self.recipe = self.start.recipe
 
@@ -61,7 +62,6 @@ class Search:
         others = candidates.pythons_of_the_time(
             stated, self.fixed_at, first.declarations.pythons, first.metadata.requires_python
         )
-        untried: list[str] = []
         try:
             if admits(first.metadata.requires_python, stated) or not others:
                 self._on_this_python()
@@ -71,7 +71,7 @@ class Search:
                 except NoSuchPython as error:
                     if not self.trials.tried and python == others[-1]:
                         raise
-                    untried.append(f"Python {python} was not tried. {error}")
+                    self.notes.append(f"Python {python} was not tried. {error}")
                 else:
                     self._on_this_python()
         except _Done:
@@ -79,7 +79,7 @@ class Search:
         best = self._best()
         if best.works:
             best = self._win_back(self._steadied(best))
-        return Found(best, self.trials, (*first.declarations.notes, *untried))
+        return Found(best, self.trials, (*first.declarations.notes, *self.notes))
 
     def _start(self, python: str) -> Start:
         subject = self.subject
@@ -148,6 +148,9 @@ class Search:
                 if trial.baseline_passes or (rung.versions.date or self.fixed_at) <= self.fixed_at:
                     raise _Done
                 return
+            if trial.too_slow(limit := self.job.services.options.timeout or self.job.case.timeout):
+                self.notes.append(f"The suite needs more than {limit} s here. Allow it more with --timeout.")
+                raise _Done
             if mend := self._mend(trial):
                 label, self.recipe = mend.label, mend.recipe
             elif self.trials.by_chance(trial):

@@ -105,6 +105,15 @@ class Trial:
         )
         return list(dict.fromkeys(stack[0] for stack in stacks if stack))
 
+    def too_slow(self, limit: float) -> bool:
+        """Whether the suite's time went to tests that passed, and not to one that hung."""
+        return any(
+            sum(seen.outcomes.tests[test].seconds for test in seen.outcomes.passed)
+            > seen.run.step.seconds / 2
+            for seen in self.cell.observed
+            if seen.run.phase is Phase.SUITE and seen.run.step.timed_out and seen.run.step.seconds >= limit
+        )
+
     @property
     def merit(self) -> tuple[int, ...]:
         judgement, installed = self.cell.judgement, self.reached not in STAGES[:2]

@@ -1,7 +1,8 @@
 from types import SimpleNamespace
 
-from auditor.auditing.trials import Trials, suspects
+from auditor.auditing.trials import Trial, Trials, suspects
 from auditor.judging.failures import Failing
+from auditor.model.case import Phase
 from auditor.model.cause import Cause, CauseKind
 
 
@@ -30,3 +31,15 @@ def test_a_failure_is_put_down_to_chance_once_and_only_where_it_passed_with_the_
     assert not by_chance(tried("next", failed=["a", "b"]))
     assert not by_chance(tried("next", failed=["a"], version="2"))
     assert not by_chance(tried("next", failed=["a"], cause=CauseKind.MISSING_TEST_EXTRAS))
+
+
+def test_a_suite_is_too_slow_only_if_passing_tests_used_up_its_time():
+    def too_slow(ran, passing):
+        run = SimpleNamespace(phase=Phase.SUITE, step=SimpleNamespace(timed_out=True, seconds=ran))
+        outcomes = SimpleNamespace(passed=["a"], tests={"a": SimpleNamespace(seconds=passing)})
+        cell = SimpleNamespace(observed=[SimpleNamespace(run=run, outcomes=outcomes)])
+        return Trial(None, None, None, "suite", cell).too_slow(900)
+
+    assert too_slow(900, 800)
+    assert not too_slow(900, 30)
+    assert not too_slow(620, 500)  # stopped early, for a test that hung
