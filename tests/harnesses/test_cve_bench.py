@@ -1,4 +1,8 @@
 import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
 
 import pytest
 
@@ -112,3 +116,17 @@ def test_an_export_is_the_same_when_made_again(task):
     assert b"--deselect" in first[0].files[f"tasks/{task.name}/run_tests.sh"]
     projects.write(task.parent.parent, first[1].files)
     assert format_named("cve-bench").propose(case_of(task), LOCK, {})[1].files == first[1].files
+
+
+@pytest.mark.parametrize("ending", ["", "\nexit 0\n"])
+def test_the_exported_setup_installs_the_lock_into_an_environment_without_pip(task, own_index, ending):
+    own_index.release("ownlibrary", "1.0", "2025-01-01", "print('the locked one')")
+    own_index.release("ownlibrary", "2.0", "2025-09-01")
+    (task / "setup.sh").write_text(f'set -e\n"{sys.executable}" -m venv --without-pip .venv{ending}')
+    lock = replace(LOCK, pins=replace(LOCK.pins, packages={"ownlibrary": "1.0"}))
+    projects.write(task.parent.parent, format_named("cve-bench").propose(case_of(task), lock, {})[1].files)
+    subprocess.run(
+        ["bash", "setup.sh"], cwd=task, env=os.environ | {"PIP_INDEX_URL": own_index.url}, check=True
+    )
+    said = subprocess.check_output([task / ".venv/bin/python", "-c", "import ownlibrary"], text=True)
+    assert said == "the locked one\n"

@@ -17,12 +17,17 @@ _CONSTRAIN = (
     f'export PIP_CONSTRAINT="$(cd "$(dirname "$0")" && pwd)/{_FILE}"',
     'export PIP_BUILD_CONSTRAINT="$PIP_CONSTRAINT" UV_CONSTRAINT="$PIP_CONSTRAINT"',
 )
-_INSTALL = '"${PIP_CONSTRAINT%/*}/.venv/bin/python" -m pip install -r "$PIP_CONSTRAINT"'
+_PYTHON = '"${PIP_CONSTRAINT%/*}/.venv/bin/python"'
+# An environment that uv made has no pip.
+_INSTALL = (
+    f"{_PYTHON} -m pip --version || {_PYTHON} -m ensurepip",
+    f'{_PYTHON} -m pip install -r "$PIP_CONSTRAINT"',
+)
 
 
 def proposals(case: Case, lock: Lock) -> list[Proposal]:
-    """Constraints alone, and then with a line that installs what `setup.sh` leaves out."""
-    return [_proposal(case, lock, ()), _proposal(case, lock, (_INSTALL,))]
+    """Constraints alone, and then with lines that install what `setup.sh` leaves out."""
+    return [_proposal(case, lock, ()), _proposal(case, lock, _INSTALL)]
 
 
 def _proposal(case: Case, lock: Lock, last: tuple[str, ...]) -> Proposal:
@@ -44,13 +49,16 @@ def _proposal(case: Case, lock: Lock, last: tuple[str, ...]) -> Proposal:
 
 
 def _with_lines(script: bytes, first: tuple[str, ...], last: tuple[str, ...]) -> bytes:
-    """`first` goes below the opening comments and `set` lines. A line that is there already stays as it is."""
+    """`first` goes below the opening comments and `set` lines, and `last` above a closing `exit`.
+
+    A line that is there already stays as it is.
+    """
     opening = re.match(rb"(?:(?:#.*|set -.*)\n)*", script)
-    at = opening.end() if opening else 0
+    closing = re.search(rb"(?m)^exit(?: 0)?\s*\Z", script)
+    start, end = opening.end() if opening else 0, closing.start() if closing else len(script)
     above, below = (
         b"".join(f"{line}\n".encode() for line in lines if line.encode() not in script)
         for lines in (first, last)
     )
-    return (
-        script[:at] + above + script[at:] + (b"\n" if below and not script.endswith(b"\n") else b"") + below
-    )
+    body = script[start:end] + (b"\n" if below and not script[:end].endswith(b"\n") else b"")
+    return script[:start] + above + body + below + script[end:]
