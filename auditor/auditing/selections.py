@@ -11,7 +11,7 @@ from auditor.judging.change import is_test_file
 from auditor.model.case import Phase, Side
 from auditor.model.lock import Recipe
 from auditor.model.outcomes import holds
-from auditor.model.paths import folders_of_tests
+from auditor.model.paths import as_walked, folders_of_tests
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ def plan_phase(
     else:
         command = (recipe and recipe.suite_command) or case.suite.command
         listed = case.suite.files and (*case.suite.files, *(recipe.restored_files if recipe else ()))
+        if listed and recipe and case.suite.unordered:
+            listed = tuple(as_walked(listed))
     # A file can also be reached through a folder that is listed.
     reached = [
         path for path in gone if listed is None or any(item != path and holds(item, path) for item in listed)

@@ -77,6 +77,8 @@ class Selection:
     trimmed: bool = False
     # Whether a file that the fixed tree lacks is a mistake. Some harnesses just pass over it.
     strict: bool = False
+    # Whether the order of `files` is just that of the file system on which they were listed.
+    unordered: bool = False
 
 
 @dataclass(frozen=True)

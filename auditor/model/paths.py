@@ -32,6 +32,11 @@ def folders_of_tests(paths: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(found))
 
 
+def as_walked(paths: Iterable[str]) -> list[str]:
+    """By name, with a folder's own files before its folders, as a walk meets them. Tests can depend on that."""
+    return sorted(paths, key=lambda path: (path.split("/")[:-1], path))
+
+
 def stays_inside(path: str) -> bool:
     """Whether a relative path from a case file can only name something inside its tree."""
     pure = PurePosixPath(path)

@@ -98,6 +98,18 @@ def test_a_case_is_repaired_proven_and_handed_upstream(with_index, tmp_path):
     )
 
 
+def test_a_lock_does_not_depend_on_the_order_in_which_a_file_system_listed_the_suite(with_index, tmp_path):
+    files = {
+        "tests/test_a.py": "import gate\n\ndef test_untouched():\n    assert not hasattr(gate, 'litter')\n",
+        "tests/test_b.py": "import gate\n\ndef test_litters():\n    gate.litter = True\n",
+    }
+    root = projects.workspace(tmp_path / "harness", files, baseline_test_files=sorted(files, reverse=True))
+    common = ("--harness", root, "--runtime", "local")
+    published = with_index("audit", *common, "--env", "published").case["environments"]["published"]
+    locked = with_index("lock", *common, "--resolver", "uv").case["environments"]["locked"]
+    assert (published["status"], locked["status"]) == ("UNEXPECTED", "OK")
+
+
 def test_a_package_that_was_uploaded_anew_is_taken_from_its_first_days(with_index, own_index, tmp_path):
     for version, day in (("1.0", "2025-08-01"), ("2.0", "2025-10-01")):
         own_index.release("restored", version, day)

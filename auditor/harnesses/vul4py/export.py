@@ -10,14 +10,16 @@ from auditor.harnesses.interface import Proposal
 from auditor.harnesses.locked_commands import files_left_out, install_commands, with_exclusions
 from auditor.harnesses.vul4py.layout import META_OVERRIDES, TEST_OVERRIDES
 from auditor.harnesses.vul4py.meta import MetaOverride, parse_meta
-from auditor.harnesses.vul4py.reader import AS_MODULE, override_of, security_of, suite_of
+from auditor.harnesses.vul4py.reader import AS_MODULE, SUITE_FILES, override_of, security_of, suite_of
 from auditor.model.case import Case
 from auditor.model.lock import Lock, Recipe
+from auditor.model.paths import as_walked
 from auditor.model.steps import other_steps
 from auditor.store.documents import checked, read_json
 
 _LOCKS = "dataset/locks"
 _NOTE = "install_cmds install a lock:"
+_ORDER = f"{SUITE_FILES} is set so that the tests run in the order that was proven, on any file system."
 
 
 def _names(case: Case) -> tuple[str, str]:
@@ -56,16 +58,19 @@ def propose(case: Case, lock: Lock, data: Mapping[str, bytes]) -> Proposal:
     commands = {"functional_test_cmd_base": suite, "exploit_test_cmd_base": security.removeprefix(AS_MODULE)}
     changed = {field: command for field, command in commands.items() if command != getattr(before, field)}
     override["set"] = existing.set | values | changed
-    for field in ("baseline_test_files", "new_test_files"):
+    for field in (SUITE_FILES, "new_test_files"):
         _extend(
             override,
             "drop",
             field,
             [path for path in files_left_out(recipe) if path in getattr(before, field)],
         )
-    _extend(override, "add_to_lists", "baseline_test_files", list(recipe.restored_files))
+    _extend(override, "add_to_lists", SUITE_FILES, list(recipe.restored_files))
+    if SUITE_FILES not in existing.set:
+        listed = MetaOverride.model_validate(override).applied_to(document).get(SUITE_FILES, [])
+        override["set"][SUITE_FILES] = as_walked(listed)
     earlier = str(override.pop("_note", "")).partition(_NOTE)[0].strip()
-    note = f"{earlier} {_NOTE} {pins}, for Python {recipe.python} on {lock.platform}.".strip()
+    note = f"{earlier} {_NOTE} {pins}, for Python {recipe.python} on {lock.platform}. {_ORDER}".strip()
     override = {"_note": note, **override}
 
     edit = checked(MetaOverride, override, path, "Mend the override.")
@@ -76,7 +81,7 @@ def propose(case: Case, lock: Lock, data: Mapping[str, bytes]) -> Proposal:
         python=after.python_version,
         install=after.install_cmds,
         security=security_of(after),
-        suite=suite_of(after, existing.trims("baseline_test_files")),
+        suite=suite_of(after, existing),
         overrides=(*(override_of(path, content) for path, content in data.items()), *case.overrides),
         support={**case.support, **support},
         findings=(),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from auditor.model.errors import InputError
 from auditor.model.keys import key_of
+from auditor.model.paths import as_walked
 from auditor.store import git
 from auditor.store.corpus import Row
 from auditor.store.files import cache_folder, write_whole
@@ -34,7 +35,7 @@ def prepare(row: Row) -> Path:
         "python_version": "3.11",
         "install_cmds": ["python -m pip install -U pip wheel", "pip install -e ."],
         "functional_test_cmd_base": "pytest -q",
-        "baseline_test_files": sorted(filter(counts_as_test, git.blobs(repository, parent)), key=_as_walked),
+        "baseline_test_files": as_walked(filter(counts_as_test, git.blobs(repository, parent))),
         "exploit_test_cmd_base": "pytest -q",
         "new_test_files": list(filter(counts_as_test, os.fsdecode(changed).split("\0"))),
     }
@@ -44,9 +45,3 @@ def prepare(row: Row) -> Path:
 
 def counts_as_test(path: str) -> bool:
     return path.endswith(".py") and "test" in path.lower()
-
-
-def _as_walked(path: str) -> list[list[str]]:
-    """A folder's own files come before its folders, as they do for the harness. Tests can depend on that."""
-    *folders, name = path.split("/")
-    return [folders, [name]]

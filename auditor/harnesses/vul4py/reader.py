@@ -9,7 +9,7 @@ from auditor.harnesses.interface import Entry, unreadable
 from auditor.harnesses.support import read_inside, support_files
 from auditor.harnesses.vul4py import prepare
 from auditor.harnesses.vul4py.layout import CORPUS, META_OVERRIDES, NAME, TEST_OVERRIDES, Layout
-from auditor.harnesses.vul4py.meta import Meta, parse_meta, read_override
+from auditor.harnesses.vul4py.meta import Meta, MetaOverride, parse_meta, read_override
 from auditor.model.case import Case, Curation, DateSource, Override, Revision, Selection
 from auditor.model.errors import InputError
 from auditor.model.findings import finding
@@ -19,6 +19,7 @@ from auditor.store.corpus import Row, read_corpus
 from auditor.store.documents import read_json
 
 AS_MODULE = "python -m "
+SUITE_FILES = "baseline_test_files"
 # As deep as the harness has it, and alike on both sides, because test ids can hold the path.
 _WORKDIR = "workspaces/case/project"
 _LEFTOVERS = (".venv", "backported_support", "backported_tests")
@@ -60,11 +61,11 @@ def _load(root: Path | None, apply_overrides: bool, name: str, where: Path | Row
     path = prepare.prepare(where) if isinstance(where, Row) else where / "meta.json"
     document = read_json(path)
     meta = parse_meta(document, path)
-    findings, trimmed = [], False
+    findings, applied = [], MetaOverride()
     if root and (override := read_override(override_path := root / META_OVERRIDES / f"{name}.json")):
         overridden = parse_meta(override.applied_to(document), override_path)
         if apply_overrides or overridden == meta:
-            meta, trimmed = overridden, override.trims("baseline_test_files")
+            meta, applied = overridden, override
         else:
             fields = ", ".join(field for field, value in overridden if value != getattr(meta, field))
             message = (
@@ -87,7 +88,7 @@ def _load(root: Path | None, apply_overrides: bool, name: str, where: Path | Row
         bootstrap=_BOOTSTRAP,
         install=meta.install_cmds,
         security=security_of(meta),
-        suite=suite_of(meta, trimmed),
+        suite=replace(suite_of(meta, applied), unordered=SUITE_FILES not in applied.set),
         overrides=_test_overrides(root / TEST_OVERRIDES / name, root) if root else (),
         curation=Curation(meta.curated_at, DateSource.CURATED_AT) if meta.curated_at else _added(root, name),
         workdir=_WORKDIR,
@@ -105,8 +106,10 @@ def security_of(meta: Meta) -> Selection:
     return Selection(f"{AS_MODULE}pytest {options}".strip(), _files(meta.new_test_files))
 
 
-def suite_of(meta: Meta, trimmed: bool) -> Selection:
-    return Selection(meta.functional_test_cmd_base, _files(meta.baseline_test_files), trimmed)
+def suite_of(meta: Meta, override: MetaOverride) -> Selection:
+    return Selection(
+        meta.functional_test_cmd_base, _files(meta.baseline_test_files), override.trims(SUITE_FILES)
+    )
 
 
 def _files(listed: tuple[str, ...]) -> tuple[str, ...]:

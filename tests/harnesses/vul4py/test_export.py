@@ -2,12 +2,16 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from auditor.harnesses import format_named, read_harness
 from auditor.harnesses.locked_commands import install_commands
 from tests.support import projects
 from tests.support.locks import LOCK
 
 OVERRIDE = "dataset/meta_overrides/GHSA-test.json"
+WALKED = ["tests/b/test_x.py", "tests/test_z.py", "tests/a/test_y.py"]
+SORTED = ["tests/test_z.py", "tests/a/test_y.py", "tests/b/test_x.py"]
 
 
 def test_an_existing_override_keeps_its_other_steps_and_its_note(tmp_path):
@@ -38,6 +42,18 @@ def test_an_existing_override_keeps_its_other_steps_and_its_note(tmp_path):
     merged = read_harness(root, apply_overrides=True)[0].load()
     for field in ("python", "install", "security", "suite", "overrides", "support"):
         assert getattr(merged, field) == getattr(proposal.case, field)
+
+
+@pytest.mark.parametrize(
+    ("existing", "expected"), [({}, SORTED), ({"set": {"baseline_test_files": WALKED}}, WALKED)]
+)
+def test_the_order_of_the_suite_is_written_down(tmp_path, existing, expected):
+    root = tmp_path / "harness"
+    projects.workspace(root, baseline_test_files=WALKED)
+    projects.write(root, {OVERRIDE: json.dumps(existing)})
+    (proposal,) = format_named("vul4py").propose(read_harness(root)[0].load(), LOCK, {})
+    assert json.loads(proposal.files[OVERRIDE])["set"]["baseline_test_files"] == expected
+    assert list(proposal.case.suite.files) == expected
 
 
 def test_the_tests_variables_reach_python_as_text(tmp_path):
