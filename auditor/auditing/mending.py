@@ -42,7 +42,10 @@ def _options(trial: Trial, subject: Subject, declarations: Declarations) -> Iter
     lists = _Lists(subject, trial)
     strays, installed = lists.strays, trial.pins.packages
     if any(_file(item.test) in strays for item in trial.failing):
-        yield lists.dropping()
+        yield lists.dropping(strays)
+    # Before pytest 8, a listed `__init__.py` collects tests of its package, which then run twice.
+    if trial.doubled and kinds & {CauseKind.UNKNOWN, CauseKind.TIMEOUT}:
+        yield lists.dropping([*strays, *lists.packages])
     absent = [name for text in trial.tracebacks for name in re.findall(r"No module named '(\w+)", text)]
     tree = subject.trees[Side.FIXED]
     if any(tree.has(f"{name}.py") or tree.has(name) for name in absent):
@@ -70,7 +73,7 @@ def _options(trial: Trial, subject: Subject, declarations: Declarations) -> Iter
     if any(not item.test for item in trial.failing) or (
         CauseKind.UNKNOWN in kinds and any(map(lists.is_foreign, strays))
     ):
-        yield lists.dropping()
+        yield lists.dropping(strays)
 
 
 def _file(test: str | None) -> str:
@@ -101,14 +104,22 @@ class _Lists:
         return is_aside(path) or ("/" in path and path.partition("/")[0] not in self.home)
 
     @cached_property
-    def strays(self) -> list[str]:
+    def _listed(self) -> list[str]:
         if self.subject.case.scope:  # its command takes no list of files
             return []
         listed = dict.fromkeys((*self.subject.security_files, *(self.subject.case.suite.files or ())))
         kept = {*self.subject.overlays[Side.FIXED].files, *self.recipe.dropped_files}
-        return [
-            path for path in listed if path in self.tree.paths and path not in kept and self._is_stray(path)
-        ]
+        return [path for path in listed if path in self.tree.paths and path not in kept]
+
+    @property
+    def strays(self) -> list[str]:
+        return list(filter(self._is_stray, self._listed))
+
+    @property
+    def packages(self) -> list[str]:
+        """The `__init__.py` files that hold no test and are not strays."""
+        inits = (path for path in self._listed if path.endswith("/__init__.py"))
+        return [path for path in inits if path not in self.with_tests and not self._is_stray(path)]
 
     def _is_stray(self, path: str) -> bool:
         source = self.tree.read(path) or b""
@@ -129,12 +140,10 @@ class _Lists:
             harmless or needed or path in self.with_tests or is_test_file(path, self.tree, self.folders)
         )
 
-    def dropping(self) -> Mend | None:
+    def dropping(self, files: Sequence[str]) -> Mend | None:
         overlaid = [
-            path
-            for path in self.strays
-            if path in self.subject.security_files and path.startswith(self.folders)
+            path for path in files if path in self.subject.security_files and path.startswith(self.folders)
         ]
         return mends.without_files(
-            replace(self.recipe, data_files=(*self.recipe.data_files, *overlaid)), self.strays
+            replace(self.recipe, data_files=(*self.recipe.data_files, *overlaid)), files
         )

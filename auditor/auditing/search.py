@@ -148,10 +148,11 @@ class Search:
                 if trial.baseline_passes or (rung.versions.date or self.fixed_at) <= self.fixed_at:
                     raise _Done
                 return
-            if trial.too_slow(limit := self.job.services.options.timeout or self.job.case.timeout):
+            mend, limit = self._mend(trial), self.job.services.options.timeout or self.job.case.timeout
+            if trial.too_slow(limit) and not (mend and trial.doubled):
                 self.notes.append(f"The suite needs more than {limit} s here. Allow it more with --timeout.")
                 raise _Done
-            if mend := self._mend(trial):
+            if mend:
                 label, self.recipe = mend.label, mend.recipe
             elif self.trials.by_chance(trial):
                 label = "once more, since what failed has passed with these versions"

@@ -81,6 +81,10 @@ class Trial:
         ]
 
     @property
+    def doubled(self) -> bool:
+        return any(self.cell.outcomes(phase).doubled for phase in (Phase.POST_FIX, Phase.SUITE))
+
+    @property
     def unresolvable(self) -> bool:
         """Whether the index of that date cannot meet the requirements."""
         kinds = (CauseKind.PACKAGE_UNAVAILABLE, CauseKind.RESOLUTION_CONFLICT)

@@ -46,7 +46,7 @@ def read_outcomes(data: bytes, file: str, step: Step) -> Outcomes:
     open_tests: dict[object, TestRun] = {}
     # Of all its stages: a hang is timed from the start of its fixtures.
     seconds: dict[str, float] = {}
-    sessions, root = 0, None
+    sessions, root, doubled = 0, None, False
 
     def add(run: TestRun) -> None:
         tests[run.id] = worse(tests[run.id], run) if run.id in tests else run
@@ -58,7 +58,9 @@ def read_outcomes(data: bytes, file: str, step: Step) -> Outcomes:
             case {"event": "finish"}:
                 sessions -= 1
             case {"event": "collected" | "deselected" | "shadowed" as kind}:
-                lists[kind].update(dict.fromkeys(map(str, event.get("ids") or event.get("files") or ())))
+                items = list(map(str, event.get("ids") or event.get("files") or ()))
+                lists[kind].update(dict.fromkeys(items))
+                doubled |= kind == "collected" and len(set(items)) < len(items)
             case {"event": "collector", "id": str(test), "outcome": outcome, "text": str(text)}:
                 found = Outcome.SKIPPED if outcome == "skipped" else Outcome.FAILED
                 collectors[test] = TestRun(test, found, 0.0, text, file, line)
@@ -86,6 +88,7 @@ def read_outcomes(data: bytes, file: str, step: Step) -> Outcomes:
         shadowed=tuple(lists["shadowed"]),
         finished=root is not None and sessions == 0,
         root=root or ".",
+        doubled=doubled,
     )
 
 

@@ -50,7 +50,8 @@ class TestRun:
 class Outcomes:
     """`collectors` holds the modules that failed or were skipped whole; the id "" is the whole run.
 
-    `root` leads from the tree to the folder that test ids are relative to.
+    `root` leads from the tree to the folder that test ids are relative to. `doubled` says that pytest
+    collected some test more than once.
     """
 
     tests: Mapping[str, TestRun] = field(default_factory=dict)
@@ -60,6 +61,7 @@ class Outcomes:
     shadowed: tuple[str, ...] = ()
     finished: bool = False
     root: str = "."
+    doubled: bool = False
 
     @property
     def failures(self) -> list[TestRun]:

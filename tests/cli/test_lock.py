@@ -110,6 +110,17 @@ def test_a_lock_does_not_depend_on_the_order_in_which_a_file_system_listed_the_s
     assert (published["status"], locked["status"]) == ("UNEXPECTED", "OK")
 
 
+def test_a_listed_package_that_makes_its_tests_run_twice_is_dropped(with_index, tmp_path):
+    files = {
+        "tests/__init__.py": "",
+        "tests/test_a.py": "LEFT = [1]\n\ndef test_once():\n    LEFT.pop()\n",
+    }
+    root = projects.workspace(tmp_path / "harness", files, install_cmds=["pip install -e . pytest==7.4.4"])
+    case = with_index("lock", "--harness", root, "--runtime", "local", "--resolver", "uv").case
+    assert [attempt["works"] for attempt in case["attempts"]] == [False, True]
+    assert case["environments"]["locked"]["dropped_files"] == ["tests/__init__.py"]
+
+
 def test_a_package_that_was_uploaded_anew_is_taken_from_its_first_days(with_index, own_index, tmp_path):
     for version, day in (("1.0", "2025-08-01"), ("2.0", "2025-10-01")):
         own_index.release("restored", version, day)

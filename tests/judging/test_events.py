@@ -238,3 +238,17 @@ def test_a_test_is_running_until_its_teardown_or_its_workers_death(
     events: list[Event], expected: list[str]
 ) -> None:
     assert running(lines(*events)) == expected
+
+
+@pytest.mark.parametrize(
+    ("events", "doubled"),
+    [
+        ([event("collected", ids=[A, B, A])], True),
+        ([event("collected", ids=[A, A]), event("collected", ids=[B])], True),
+        ([event("collected", ids=[A, B]), event("collected", 2, ids=[A, B])], False),
+        ([event("deselected", ids=[A, A])], False),
+    ],
+)
+def test_a_test_is_doubled_only_within_one_collection(events: list[Event], doubled: bool) -> None:
+    data = "".join(json.dumps(each) + "\n" for each in events).encode()
+    assert read_outcomes(data, EVENTS, step()).doubled is doubled
