@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from auditor.auditing.subject import Subject
 from auditor.auditing.trials import Trial
@@ -19,6 +20,8 @@ from auditor.model.cause import CauseKind
 from auditor.model.paths import folders_of_tests, is_aside, named_like_tests
 
 _FRAMEWORK = re.compile(rb"(?m)^(import|from) (pytest|unittest|django\.test)\b")
+_IGNORING = re.compile(rb"collect_ignore|pytest_ignore_collect")
+_NOT_FOR_HERE = (CauseKind.PYTHON_VERSION, CauseKind.MISSING_TEST_EXTRAS)
 _NO_FIXTURE = re.compile(r"fixture '\w+' not found")
 
 
@@ -69,6 +72,9 @@ def _options(trial: Trial, subject: Subject, declarations: Declarations) -> Iter
     )
     yield mends.as_in_ci(recipe, trial.tracebacks)
     yield mends.with_exclusions(recipe, trial.exclusions)
+    # pytest collects a file that it is given by name, whatever the project has told it to ignore.
+    unfit = {item.test for item in trial.failing if item.cause.cause in _NOT_FOR_HERE}
+    yield lists.dropping([path for path in lists.ignored_by_the_project if path in unfit])
     # Importing an example can break the tests that come after it, or the whole run.
     if any(not item.test for item in trial.failing) or (
         CauseKind.UNKNOWN in kinds and any(map(lists.is_foreign, strays))
@@ -120,6 +126,20 @@ class _Lists:
         """The `__init__.py` files that hold no test and are not strays."""
         inits = (path for path in self._listed if path.endswith("/__init__.py"))
         return [path for path in inits if path not in self.with_tests and not self._is_stray(path)]
+
+    @property
+    def ignored_by_the_project(self) -> list[str]:
+        """The files that do not load, and that a `conftest.py` which ignores files names, or names the folder of."""
+        broken = [path for path in self._listed if path in self.broken]
+        return [path for path in broken if path not in self.subject.security_files and self._is_ignored(path)]
+
+    def _is_ignored(self, path: str) -> bool:
+        file = PurePosixPath(path)
+        top = any(folder == f"{file.parent}/" for folder in self.folders)
+        names = [file.name] if top or not file.parent.name else [file.name, file.parent.name]
+        quoted = re.compile(rf"""["'/]({"|".join(map(re.escape, names))})/?["']""".encode())
+        sources = (self.tree.read((folder / "conftest.py").as_posix()) or b"" for folder in file.parents)
+        return any(_IGNORING.search(source) and quoted.search(source) for source in sources)
 
     def _is_stray(self, path: str) -> bool:
         source = self.tree.read(path) or b""

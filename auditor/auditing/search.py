@@ -105,13 +105,19 @@ class Search:
         for rung in self._rungs(python):
             self._climb(replace(rung, label=prefix + rung.label))
         for _ in range(_MOST_RELAXATIONS):
-            last = (
-                self._best(python) if self._best(python).reached not in STAGES[:2] else self.trials.tried[-1]
-            )
-            if not (mend := self._relaxation(last)):
+            options = ((trial, self._relaxation(trial)) for trial in self._stuck(python))
+            if not (found := next(((trial, mend) for trial, mend in options if mend), None)):
                 return
+            last, mend = found
             self.recipe = mend.recipe
             self._climb(Rung(prefix + mend.label, last.versions))
+
+    def _stuck(self, python: str) -> list[Trial]:
+        """The trials to relax a requirement for. One that did not build got further than one that did not resolve."""
+        if (best := self._best(python)).reached not in STAGES[:2]:
+            return [best]
+        tried = self.trials.tried
+        return [*(old for old in tried if old.recipe == self.recipe and old.reached == "install"), tried[-1]]
 
     def _rungs(self, python: str) -> Iterator[Rung]:
         """Each is chosen after the one before it has been tried."""
@@ -194,7 +200,7 @@ class Search:
     def _relaxation(self, trial: Trial) -> Mend | None:
         declared = filter(None, map(parse_requirement, self.start.metadata.requires))
         needed = {canonicalize_name(each.name) for each in declared if holds(each.marker, self.recipe.python)}
-        subjects = [*(cause.subject for cause in trial.causes if cause.subject), *trial.bringing]
+        subjects = [*(cause.subject for cause in trial.causes if cause.subject), *trial.unbuildable]
         return next(filter(None, (mends.relaxed(self.recipe, subject, needed) for subject in subjects)), None)
 
     def _steadied(self, best: Trial) -> Trial:

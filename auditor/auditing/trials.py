@@ -14,6 +14,7 @@ from auditor.auditing.phases import Phases
 from auditor.auditing.resolving import resolve
 from auditor.auditing.verdicts import Cell
 from auditor.judging import code
+from auditor.judging.causes.installers import not_built
 from auditor.judging.drift import packages_in
 from auditor.judging.failures import Failing
 from auditor.judging.oracle import MOST_LEFT_OUT
@@ -91,11 +92,13 @@ class Trial:
         return self.reached == STAGES[0] and any(cause.cause in kinds for cause in self.causes)
 
     @property
-    def bringing(self) -> list[str]:
-        """The packages that depend on one that did not build, as uv or its pins name them."""
-        step = self.cell.run.failed_install
-        said = " ".join(self.cell.reader.logs(step.log)) if step else ""
-        return mends.dependents(said, self.pins.text if self.pins else "", self.blamed) if step else []
+    def unbuildable(self) -> list[str]:
+        """The packages that did not build, then those that depend on one, as uv or its pins name them."""
+        if not (step := self.cell.run.failed_install):
+            return []
+        said = " ".join(self.cell.reader.logs(step.log))
+        names = [*self.blamed, *not_built(said)]
+        return [*names, *mends.dependents(said, self.pins.text if self.pins else "", names)]
 
     @property
     def on_the_stack(self) -> list[str]:

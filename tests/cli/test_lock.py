@@ -10,6 +10,7 @@ from packaging.pylock import Pylock
 
 from tests.support import projects
 from tests.support.command import codes
+from tests.support.index import unbuildable
 
 USES_LIB = """
     import socket, pytest, ownlibrary
@@ -119,6 +120,31 @@ def test_a_listed_package_that_makes_its_tests_run_twice_is_dropped(with_index, 
     case = with_index("lock", "--harness", root, "--runtime", "local", "--resolver", "uv").case
     assert [attempt["works"] for attempt in case["attempts"]] == [False, True]
     assert case["environments"]["locked"]["dropped_files"] == ["tests/__init__.py"]
+
+
+def test_a_test_requirement_that_needs_a_system_library_is_left_out(with_index, own_index, tmp_path):
+    own_index.add("ownbindings", "ownbindings-1.0.tar.gz", unbuildable("ownbindings", "1.0"), "2025-01-01")
+    group = '    [dependency-groups]\n    test = ["ownbindings"]\n'
+    file = projects.case_file(tmp_path, {"pyproject.toml": projects.PACKAGING + group})
+    attempts = with_index("lock", "--harness", file, "--runtime", "local", "--resolver", "uv").case[
+        "attempts"
+    ]
+    assert attempts[0]["cause"]["cause"] == "missing_system_dependency"
+    assert (attempts[-1]["step"], attempts[-1]["works"]) == ("doing without ownbindings", True)
+
+
+@pytest.mark.parametrize(("ignored", "dropped"), [("old", ["tests/old/test_two.py"]), ("other", [])])
+def test_a_file_that_does_not_load_is_dropped_only_if_the_project_ignores_it(
+    with_index, tmp_path, ignored, dropped
+):
+    files = {
+        "tests/conftest.py": f"collect_ignore = ['{ignored}']\n",
+        "tests/old/test_two.py": "import httplib\n\ndef test_it():\n    assert httplib\n",
+    }
+    root = projects.workspace(tmp_path / "harness", files)
+    flags = ("--runtime", "local", "--resolver", "uv", "--attempts", "2")
+    done = with_index("lock", "--harness", root, *flags)
+    assert (done.code == 0, done.case["environments"]["locked"]["dropped_files"]) == (bool(dropped), dropped)
 
 
 def test_a_package_that_was_uploaded_anew_is_taken_from_its_first_days(with_index, own_index, tmp_path):

@@ -37,6 +37,10 @@ def package_built(hit: Hit) -> str | None:
     return fetched[-1] or None if fetched else None
 
 
+def not_built(log: str) -> list[str]:
+    return list(dict.fromkeys(map(canonicalize_name, _BUILT.findall(log))))
+
+
 def is_build(hit: Hit) -> bool:
     words = ("subprocess-exited", "build backend", "Build backend", "setup.py", "Failed building")
     return any(word in hit.raised.message for word in words)
