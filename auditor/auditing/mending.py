@@ -1,7 +1,7 @@
 """The change to a recipe that a trial's failure calls for."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -17,6 +17,7 @@ from auditor.locking.declared import Declarations
 from auditor.locking.mends import Mend
 from auditor.model.case import Phase, Side
 from auditor.model.cause import CauseKind
+from auditor.model.outcomes import holds
 from auditor.model.paths import folders_of_tests, is_aside, named_like_tests
 
 _FRAMEWORK = re.compile(rb"(?m)^(import|from) (pytest|unittest|django\.test)\b")
@@ -73,8 +74,8 @@ def _options(trial: Trial, subject: Subject, declarations: Declarations) -> Iter
     yield mends.as_in_ci(recipe, trial.tracebacks)
     yield mends.with_exclusions(recipe, trial.exclusions)
     # pytest collects a file that it is given by name, whatever the project has told it to ignore.
-    unfit = {item.test for item in trial.failing if item.cause.cause in _NOT_FOR_HERE}
-    yield lists.dropping([path for path in lists.ignored_by_the_project if path in unfit])
+    unfit = [item.test for item in trial.failing if item.test and item.cause.cause in _NOT_FOR_HERE]
+    yield lists.dropping(lists.ignored_with(unfit))
     # Importing an example can break the tests that come after it, or the whole run.
     if any(not item.test for item in trial.failing) or (
         CauseKind.UNKNOWN in kinds and any(map(lists.is_foreign, strays))
@@ -127,19 +128,21 @@ class _Lists:
         inits = (path for path in self._listed if path.endswith("/__init__.py"))
         return [path for path in inits if path not in self.with_tests and not self._is_stray(path)]
 
-    @property
-    def ignored_by_the_project(self) -> list[str]:
-        """The files that do not load, and that a `conftest.py` which ignores files names, or names the folder of."""
-        broken = [path for path in self._listed if path in self.broken]
-        return [path for path in broken if path not in self.subject.security_files and self._is_ignored(path)]
+    def ignored_with(self, files: Iterable[str]) -> list[str]:
+        """What the project ignores along with those of these files that do not load, them included."""
+        places = {place for path in files if path in self.broken for place in self._ignored_places(path)}
+        suite = (path for path in self._listed if path not in self.subject.security_files)
+        return [path for path in suite if any(holds(place, path) for place in places)]
 
-    def _is_ignored(self, path: str) -> bool:
+    def _ignored_places(self, path: str) -> Iterator[str]:
+        """The file, and its folder, if a `conftest.py` that ignores files names it."""
         file = PurePosixPath(path)
-        top = any(folder == f"{file.parent}/" for folder in self.folders)
-        names = [file.name] if top or not file.parent.name else [file.name, file.parent.name]
-        quoted = re.compile(rf"""["'/]({"|".join(map(re.escape, names))})/?["']""".encode())
-        sources = (self.tree.read((folder / "conftest.py").as_posix()) or b"" for folder in file.parents)
-        return any(_IGNORING.search(source) and quoted.search(source) for source in sources)
+        sources = [self.tree.read((folder / "conftest.py").as_posix()) or b"" for folder in file.parents]
+        for place in (file, file.parent):
+            quoted = re.compile(rf"""["'/]{re.escape(place.name)}/?["']""".encode())
+            named = any(_IGNORING.search(source) and quoted.search(source) for source in sources)
+            if named and place.name and f"{place}/" not in self.folders:
+                yield place.as_posix()
 
     def _is_stray(self, path: str) -> bool:
         source = self.tree.read(path) or b""

@@ -133,12 +133,15 @@ def test_a_test_requirement_that_needs_a_system_library_is_left_out(with_index, 
     assert (attempts[-1]["step"], attempts[-1]["works"]) == ("doing without ownbindings", True)
 
 
-@pytest.mark.parametrize(("ignored", "dropped"), [("old", ["tests/old/test_two.py"]), ("other", [])])
+@pytest.mark.parametrize(
+    ("ignored", "dropped"), [("old", ["tests/old/test_also.py", "tests/old/test_two.py"]), ("other", [])]
+)
 def test_a_file_that_does_not_load_is_dropped_only_if_the_project_ignores_it(
     with_index, tmp_path, ignored, dropped
 ):
     files = {
         "tests/conftest.py": f"collect_ignore = ['{ignored}']\n",
+        "tests/old/test_also.py": "def test_it():\n    assert 1 / 2 == 0\n",
         "tests/old/test_two.py": "import httplib\n\ndef test_it():\n    assert httplib\n",
     }
     root = projects.workspace(tmp_path / "harness", files)
