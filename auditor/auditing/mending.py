@@ -118,7 +118,7 @@ class _Lists:
         kept = {*self.subject.overlays[Side.FIXED].files, *self.recipe.dropped_files}
         return [path for path in listed if path in self.tree.paths and path not in kept]
 
-    @property
+    @cached_property
     def strays(self) -> list[str]:
         return list(filter(self._is_stray, self._listed))
 
@@ -126,7 +126,7 @@ class _Lists:
     def packages(self) -> list[str]:
         """The `__init__.py` files that hold no test and are not strays."""
         inits = (path for path in self._listed if path.endswith("/__init__.py"))
-        return [path for path in inits if path not in self.with_tests and not self._is_stray(path)]
+        return [path for path in inits if path not in self.with_tests and path not in self.strays]
 
     def ignored_with(self, files: Iterable[str]) -> list[str]:
         """What the project ignores along with those of these files that do not load, them included."""

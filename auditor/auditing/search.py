@@ -105,12 +105,13 @@ class Search:
         for rung in self._rungs(python):
             self._climb(replace(rung, label=prefix + rung.label))
         for _ in range(_MOST_RELAXATIONS):
-            options = ((trial, self._relaxation(trial)) for trial in self._stuck(python))
-            if not (found := next(((trial, mend) for trial, mend in options if mend), None)):
+            for trial in self._stuck(python):
+                if mend := self._relaxation(trial):
+                    self.recipe = mend.recipe
+                    self._climb(Rung(prefix + mend.label, trial.versions))
+                    break
+            else:
                 return
-            last, mend = found
-            self.recipe = mend.recipe
-            self._climb(Rung(prefix + mend.label, last.versions))
 
     def _stuck(self, python: str) -> list[Trial]:
         """The trials to relax a requirement for. One that did not build got further than one that did not resolve."""
