@@ -1,5 +1,6 @@
 """Making patches for `git apply` from the contents of files before and after a change."""
 
+import stat
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,8 +16,11 @@ _VERBATIM = "* -text -filter -ident !working-tree-encoding !diff\n"
 
 def patch_for(root: Path | None, files: Mapping[str, bytes]) -> bytes:
     """Return the patch that turns the files under `root` into `files`. `root` is only read."""
-    before = {name: File((root / name).read_bytes()) for name in files if root and (root / name).is_file()}
-    return patch_between(before, {name: File(content) for name, content in files.items()})
+    paths = {name: root / name for name in files if root and (root / name).is_file()}
+    # `git apply` warns of a file whose mode is not the one that the patch states.
+    programs = {name for name, path in paths.items() if path.stat().st_mode & stat.S_IXUSR}
+    before = {name: File(path.read_bytes(), name in programs) for name, path in paths.items()}
+    return patch_between(before, {name: File(content, name in programs) for name, content in files.items()})
 
 
 def patch_between(before: Mapping[str, File], edits: Edits) -> bytes:
