@@ -125,7 +125,10 @@ class Sandbox(ABC):
 
     @abstractmethod
     def freeze(self, *, system: bool) -> Snapshot:
-        """End the sandbox and keep its root; with `system`, also what changed outside it."""
+        """End the sandbox and keep its root; with `system`, also what changed outside it.
+
+        The sandbox must have been opened with `Access.INSTALL` or `Access.ROOT`.
+        """
 
     @abstractmethod
     def share(self) -> Snapshot:

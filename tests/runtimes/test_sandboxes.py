@@ -12,7 +12,7 @@ import pytest
 
 from auditor.index.settings import read_settings
 from auditor.model.progress import Progress
-from auditor.runtimes.docker import DockerRuntime
+from auditor.runtimes.docker import DockerRuntime, copy_on_write
 from auditor.runtimes.interface import Access, Cancelled, Command, Limits
 from auditor.runtimes.local import LocalRuntime, isolation
 from auditor.shipped import shipped
@@ -201,6 +201,29 @@ def test_a_file_that_was_deleted_from_the_images_own_folder_stays_deleted(runtim
         frozen = sandbox.freeze(system=False)
     with runtime.open(frozen, Access.OFFLINE) as sandbox:
         assert {".profile", "new"} & set(run(sandbox, "ls -A")[1].split()) == {"new"}
+
+
+@pytest.mark.parametrize("refused", [False, True])
+@pytest.mark.parametrize("runtime", CONTAINERS, indirect=True)
+def test_tests_change_only_their_own_files_whether_or_not_the_engine_can_copy_on_write(
+    runtime, base, monkeypatch, refused
+):
+    if refused:  # the kernel wants two different folders
+        monkeypatch.setattr(copy_on_write, "parts_of", lambda name: (f"{name}-upper",) * 2)
+    with runtime.open(base, Access.INSTALL) as sandbox:
+        run(sandbox, "mkdir folder && echo old > folder/file && touch doomed")
+        frozen = sandbox.freeze(system=False)
+    for _ in range(2):
+        with runtime.open(frozen, Access.OFFLINE) as sandbox:
+            rename = f"{base.python} -c \"import os; os.rename('folder', 'moved')\""
+            assert (
+                run(sandbox, f"rm doomed && echo new >> folder/file && {rename} && exit 7")[0].exit_code == 7
+            )
+            assert sandbox.read(f"{sandbox.root}/moved/file") == b"old\nnew\n"
+    assert not (refused and runtime.copy_on_write.available)
+    runtime.discard(frozen)
+    runtime._remover.wait()
+    assert not runtime.engine.volumes(f"auditor.owner={runtime.owner}")
 
 
 def test_a_sandbox_reaches_several_ports(runtime, base):

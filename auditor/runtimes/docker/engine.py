@@ -36,6 +36,10 @@ class EngineError(RunError):
     """An engine that did answer has failed us."""
 
 
+class EngineRefused(EngineError):
+    """The engine is there, and has answered a request with an error."""
+
+
 def comes_back(cancelled: threading.Event) -> bool:
     """Return whether the engine answers again within the time that a restart takes."""
     for pause in _PAUSES:
@@ -59,7 +63,7 @@ def engine_errors(doing: str) -> Iterator[None]:
         ) from None
     except CONNECTION_ERRORS as error:
         reason = without_credentials(str(getattr(error, "explanation", None) or error))
-        raise EngineError(
+        raise (EngineRefused if isinstance(error, APIError) else EngineError)(
             f"The Docker engine failed while {doing}: {reason}.",
             "Run `auditor doctor`, then repeat the command with --resume.",
         ) from None
@@ -144,9 +148,16 @@ class Engine:
             if message.failure:
                 raise RunError(f"Could not import {name}: {message.failure}.", "Run `auditor doctor`.")
 
-    def create_volume(self, name: str, labels: dict[str, str]) -> None:
+    def create_volume(
+        self, name: str, labels: dict[str, str], options: dict[str, str] | None = None
+    ) -> responses.Volume:
         with engine_errors("starting a container"):
-            self._client.create_volume(name, labels=labels)
+            created = self._client.create_volume(name, labels=labels, driver_opts=options)
+            return responses.Volume.model_validate(created)
+
+    def volume(self, name: str) -> responses.Volume:
+        with engine_errors("looking for a volume"):
+            return responses.Volume.model_validate(self._client.inspect_volume(name))
 
     def has_volume(self, name: str) -> bool:
         with engine_errors("looking for a volume"), suppress(NotFound):

@@ -116,6 +116,7 @@ class ContainerState(_Response):
 
 class Volume(_Response):
     name: str
+    mountpoint: str = ""
     labels: dict[str, str] = {}
 
 

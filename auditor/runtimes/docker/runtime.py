@@ -15,6 +15,7 @@ from auditor.model.keys import key_of
 from auditor.model.progress import Progress
 from auditor.model.record import Image
 from auditor.runtimes.docker.builder import Builder
+from auditor.runtimes.docker.copy_on_write import CopyOnWrite
 from auditor.runtimes.docker.engine import CACHE_LABEL, OWNER_LABEL, Engine, EngineError
 from auditor.runtimes.docker.image_cache import ImageCache
 from auditor.runtimes.docker.images import CaseImage, CaseImages, as_build
@@ -54,6 +55,7 @@ class DockerRuntime(Runtime):
         builder = Builder(self.engine, self.platform, certificates, build_arguments or {})
         self._case_images = CaseImages(builder, self.images, cache, self.progress)
         self._labels = {OWNER_LABEL: self.owner, CACHE_LABEL: key_of(socket.gethostname(), str(cache))[:16]}
+        self.copy_on_write = CopyOnWrite(self.engine, self._labels)
         self._bases: dict[tuple[Path | Build, str], tuple[Snapshot, CaseImage] | RunError] = {}
         self._building = threading.Lock()
         helper = partial(self.base, _HELPER, _HELPER_PYTHON)
@@ -145,7 +147,9 @@ class DockerRuntime(Runtime):
         return answer
 
     def open(self, snapshot: Snapshot, access: Access) -> Sandbox:
-        return DockerSandbox(self.engine, snapshot, access, self.limits, self._labels, self._remover)
+        return DockerSandbox(
+            self.engine, snapshot, access, self.limits, self._labels, self._remover, self.copy_on_write
+        )
 
     def discard(self, snapshot: Snapshot) -> None:
         if snapshot.folder:

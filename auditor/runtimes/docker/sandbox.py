@@ -17,7 +17,8 @@ from packaging.version import Version
 
 from auditor.model.errors import NoImage, RunError
 from auditor.runtimes.docker.archives import packed
-from auditor.runtimes.docker.engine import Engine, EngineError, engine_errors
+from auditor.runtimes.docker.copy_on_write import CopyOnWrite, parts_of
+from auditor.runtimes.docker.engine import Engine, EngineError, EngineRefused, engine_errors
 from auditor.runtimes.docker.streams import ExecStream, attach_terminal
 from auditor.runtimes.docker.tunnel import open_tunnel
 from auditor.runtimes.interface import (
@@ -62,20 +63,42 @@ class DockerSandbox(Sandbox):
         limits: Limits,
         labels: dict[str, str],
         remover: Remover,
+        copy_on_write: CopyOnWrite | None = None,
     ) -> None:
         super().__init__(snapshot, access, engine.cancelled)
         self.root = snapshot.root or "/case"
         self._engine, self._limits, self._labels = engine, limits, labels
         self._name = f"auditor-{secrets.token_hex(8)}"
-        self._remover = remover
+        self._remover, self._copy_on_write = remover, copy_on_write
+        # The further volumes of a root that is copied on write.
+        self._parts: tuple[str, ...] = ()
         self._frozen = self._shared = False
         self._unsent: dict[str, bytes | Path] = {}
         self._streams = contextlib.ExitStack()
         self._ports: dict[int, int] = {}
 
     def _start(self) -> None:
-        image = self.snapshot.image
+        volumes, source = self._copy_on_write, self.snapshot.folder
+        # A sandbox with root's powers may be frozen, and a snapshot must not depend on another.
+        if not (volumes and volumes.available and source and self.access in (Access.OFFLINE, Access.ONLINE)):
+            self._start_on_copy()
+            return
+        try:
+            self._parts = parts_of(self._name)
+            volumes.create(self._name, source)
+            self._start_on_volume()
+        except EngineRefused:
+            self._remove()
+            self._parts = ()
+            self._start_on_copy()
+            volumes.available = False
+
+    def _start_on_copy(self) -> None:
         self._engine.create_volume(self._name, self._labels)
+        self._start_on_volume()
+
+    def _start_on_volume(self) -> None:
+        image = self.snapshot.image
         self._engine.start_container(
             self._name,
             self.snapshot.system,
@@ -94,7 +117,8 @@ class DockerSandbox(Sandbox):
         root, prepare = shlex.quote(self.root), "true"
         if self.snapshot.folder:
             # The engine makes an empty volume for a name that it does not know.
-            prepare = f'test -n "$(ls -A {_SOURCE})" && cp -a {_SOURCE}/. {root}'
+            prepare = f'test -n "$(ls -A {_SOURCE})"'
+            prepare += "" if self._parts else f" && cp -a {_SOURCE}/. {root}"
         elif self.snapshot.root and self.access is Access.INSTALL:  # git refuses another user's repository
             prepare = f"chown -hR 0:0 {root}"
         try:
@@ -118,6 +142,8 @@ class DockerSandbox(Sandbox):
         from_image = self.snapshot.root and not self.snapshot.folder
         binds = [f"{self._name}:{self.root}:{'rw' if from_image else 'nocopy'}"]
         binds += [f"{self.snapshot.folder}:{_SOURCE}:ro"] if self.snapshot.folder else []
+        # The engine keeps a volume from being pruned only while a container has it.
+        binds += [f"{part}:/.{part}:ro" for part in self._parts]
         return {
             "binds": binds,
             "init": True,
@@ -150,7 +176,8 @@ class DockerSandbox(Sandbox):
         with self._streams:
             self._engine.remove_container(self._name)
             if not self._frozen:
-                self._engine.remove_volume(self._name)
+                for volume in (self._name, *self._parts):
+                    self._engine.remove_volume(volume)
 
     def put(self, files: Mapping[str, bytes | Path]) -> None:
         # Each archive costs the engine a tenth of a second, so small files wait until they are needed.
