@@ -110,3 +110,19 @@ def test_a_context_is_sent_only_where_it_is_used():
     assert not dockerfile.needs_context("FROM a\nRUN --mount=type=cache,target=/x ls")
     assert dockerfile.needs_context("FROM a\n copy . /x")
     assert not dockerfile.needs_context("FROM a\nCOPY --from=b /x /x\nRUN echo ADD x")
+
+
+@pytest.mark.parametrize(
+    ("later", "rewritten"),
+    [
+        ("FROM Base\nWORKDIR /a\nRUN a\nRUN b\n", "FROM Base\nWORKDIR /a\nARG V=1\nRUN a\nRUN b\n"),
+        ("FROM base\nWORKDIR /$V\n", "FROM base\nARG V=1\nWORKDIR /$V\n"),
+        ("FROM base\nARG V=2\n", "FROM base\nARG V=1\nARG V=2\n"),
+        ("FROM base\nARG V\nRUN a\n", "FROM base\nARG V=1\nRUN a\n"),
+        ("FROM base AS next\nFROM next\nRUN a\n", "FROM base AS next\nFROM next\nARG V=1\nRUN a\n"),
+        ("FROM debian\nARG V\nRUN a\n", "FROM debian\nARG V\nRUN a\n"),
+    ],
+)
+def test_a_stage_has_the_arguments_of_the_stage_that_it_is_built_on(later, rewritten):
+    first = "ARG V=0\nFROM debian AS base\nARG V=1\n"
+    assert dockerfile.with_inherited_arguments(first + later) == first + rewritten

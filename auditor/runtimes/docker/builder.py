@@ -66,10 +66,11 @@ class Builder:
         # Under the containerd store, the classic builder cannot COPY into an image of another platform.
         wanted = not self.engine.about.is_podman and (dockerfile.needs_buildkit(text) or self.emulated)
         with_buildkit = wanted and not self.network and buildx.has_buildx()
+        classic = dockerfile.with_inherited_arguments(dockerfile.without_optimisations(text))
         files = {
             **context,
             **dockerfile.support_files(text, self.ca_bundle),
-            _DOCKERFILE: (text if with_buildkit else dockerfile.without_optimisations(text)).encode(),
+            _DOCKERFILE: (text if with_buildkit else classic).encode(),
         }
         tail = ""
 

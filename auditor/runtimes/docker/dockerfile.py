@@ -80,6 +80,28 @@ def without_optimisations(text: str) -> str:
     return "".join(f"{step}\n" for step in steps)
 
 
+def with_inherited_arguments(text: str) -> str:
+    """Declare a stage's arguments again in the stages built on it, since only BuildKit passes them on."""
+    by_stage: dict[str, list[Instruction]] = {}
+    declared: list[Instruction] = []
+    waiting: list[Instruction] = []
+    steps: list[Instruction] = []
+    for step, values in _with_defaults(text, {}):
+        if step.word == "FROM" and (match := _FROM.fullmatch(expanded(step.arguments, values))):
+            waiting = by_stage.get(match[1].lower(), [])
+            declared = by_stage[(match[2] or "").lower()] = list(waiting)
+        elif step.word in ("RUN", "ARG") or "$" in step.rest:
+            steps += waiting
+            waiting = []
+        if step.word == "ARG":
+            # Naming an argument again without a value would make the classic builder forget the value.
+            if by_stage and any(step.rest in dict(_DEFAULT.findall(each.rest)) for each in declared):
+                continue
+            declared.append(step)
+        steps.append(step)
+    return "".join(f"{step}\n" for step in steps)
+
+
 def stated_platform(text: str, builtins: Mapping[str, str]) -> str | None:
     """Return the platform that `FROM --platform` gives the final image, if it gives one."""
     platforms: dict[str, str | None] = {}
