@@ -17,6 +17,7 @@ from auditor.experiment.network import share_network
 from auditor.experiment.project_locks import locks_at_proxy
 from auditor.experiment.session import Session
 from auditor.experiment.steps import StepCommand, StepRunner
+from auditor.index.proxy import new_token
 from auditor.index.view import View
 from auditor.model.errors import RunError
 from auditor.model.record import Step
@@ -58,6 +59,8 @@ class Installer:
     installed: Mapping[str, str] | None = None
     # The tree that has been put in place.
     tree: NamedTree | None = None
+    # uv files what it has built under the index's address, which holds the token of a grant.
+    lasting_token: str = field(default_factory=new_token)
 
     @property
     def python(self) -> str:
@@ -105,11 +108,15 @@ class Installer:
         *,
         in_tree: bool = True,
         variables: Mapping[str, str] | None = None,
+        keep_builds: bool = False,
     ) -> Step:
-        """Run a command against a view of the index. Raise if the index failed, whatever the exit code."""
+        """Run a command against a view of the index. Raise if the index failed, whatever the exit code.
+
+        With `keep_builds`, it reuses what earlier such commands have built from source archives.
+        """
         session, sandbox = self.steps.session, self.sandbox
         variables = {**(self._offer_submodules() if "submodule" in shell else {}), **(variables or {})}
-        with session.proxy.grant(view) as grant:
+        with session.proxy.grant(view, self.lasting_token if keep_builds else None) as grant:
             proxy = f"http://127.0.0.1:{self.proxy_port}/{grant.token}"
             with self._uv_pointed_at(proxy) as for_uv:
                 command = StepCommand(

@@ -27,6 +27,8 @@ class Grant:
 
     token: str
     view: View
+    # Whether the installer may keep the files, and what it has built from them, for its next use of this token.
+    cacheable: bool = False
     trouble: AuditorError | None = None
     served: set[str] = field(default_factory=set)
     served_source: bool = False
@@ -48,6 +50,10 @@ class Grant:
             )
 
 
+def new_token() -> str:
+    return secrets.token_hex(12)
+
+
 class Proxy(ThreadingHTTPServer):
     """An HTTP server on the loopback that serves each grant its own view of the index."""
 
@@ -60,8 +66,9 @@ class Proxy(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     @contextmanager
-    def grant(self, view: View) -> Iterator[Grant]:
-        grant = Grant(secrets.token_hex(12), view)
+    def grant(self, view: View, token: str | None = None) -> Iterator[Grant]:
+        """Serve a view during the block. An installer that gets the same `token` again can keep its cache."""
+        grant = Grant(token or new_token(), view, cacheable=bool(token))
         self.grants[grant.token] = grant
         try:
             yield grant
@@ -127,7 +134,9 @@ class _Handler(BaseHTTPRequestHandler):
                 grant.files.append((canonicalize_name(route[1]), file))
                 grant.served_source = grant.served_source or file.is_sdist
                 with path.open("rb") as content:
-                    self._headers(200, path.stat().st_size, "application/octet-stream")
+                    self._headers(
+                        200, path.stat().st_size, "application/octet-stream", cacheable=grant.cacheable
+                    )
                     if self.command == "GET":
                         self.connection.sendfile(content)
             case ["files", _, name] if file := next((f for f in files if f"{f.name}.metadata" == name), None):
@@ -137,8 +146,10 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(404)
         return None
 
-    def _headers(self, status: int, length: int, kind: str) -> None:
+    def _headers(self, status: int, length: int, kind: str, *, cacheable: bool = False) -> None:
         self.send_response(status)
+        # A listing depends on the view, so it must never be kept. A file is the same in every view.
+        self.send_header("Cache-Control", "max-age=86400, immutable" if cacheable else "no-cache")
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(length))
         self.end_headers()

@@ -52,6 +52,13 @@ def test_a_view_shows_what_was_uploaded_before_its_cutoff(proxy, view, shown):
     assert get(proxy, grant, "simple/lib/").status_code == 403
 
 
+def test_only_files_may_be_kept_and_only_under_a_token_that_lasts(proxy):
+    for token, files in (("lasting", "max-age=86400, immutable"), (None, "no-cache")):
+        with proxy.grant(View(), token) as grant:
+            assert get(proxy, grant, "simple/lib/").headers["Cache-Control"] == "no-cache"
+            assert get(proxy, grant, f"files/lib/{OLD}").headers["Cache-Control"] == files
+
+
 @pytest.mark.parametrize("faults", [[429, 503], [None, "cut", 502]])
 def test_passing_faults_are_retried(proxy, own_index, faults):
     own_index.faults = faults
