@@ -71,7 +71,12 @@ class FetchedCase:
         record = CaseRun(
             case.id, case.project, case.harness, *about, findings=self.findings, scope=case.scope
         )
-        return replace(record, ordinary_bug=case.ordinary_bug, suite_inferred=case.suite.inferred)
+        return replace(
+            record,
+            ordinary_bug=case.ordinary_bug,
+            suite_inferred=case.suite.inferred,
+            has_source_trees=not case.task,
+        )
 
     @property
     def sources(self) -> dict[str, str]:

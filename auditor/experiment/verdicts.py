@@ -165,6 +165,7 @@ def judge_case(folder: Path, record: CaseRun, cells: Mapping[Environment, Cell] 
         not_run=record.not_run,
         strength=record.strength,
         provenance=record.provenance,
+        has_source_trees=record.has_source_trees,
     )
 
 

@@ -130,6 +130,23 @@ _RENAMED = {
     "zope.testrunner": "zope.testrunner",
 }
 
+# Each is a program that tests run, and comes with the distribution of the same name.
+PYTHON_TOOLS = (
+    "black",
+    "coverage",
+    "flake8",
+    "hatch",
+    "isort",
+    "mypy",
+    "nox",
+    "pdm",
+    "poetry",
+    "pylint",
+    "pytest",
+    "ruff",
+    "tox",
+)
+
 _BY_MODULE = {module: module.replace("_", "-") for module in _NAMESAKES.split()} | _RENAMED
 
 

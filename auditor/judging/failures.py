@@ -58,7 +58,12 @@ class Reader:
         if not found and outcomes.loading and step.timed_out:
             hang = self._ending(step, CauseKind.TIMEOUT, outcomes.loading[0])
             return [Failing(None, hang, step.log, blocks=True)]
-        return found or [Failing(None, cause, step.log, blocks=True) for cause in self.of_step(step)]
+        if found:
+            return found
+        causes = self.of_step(step)
+        if phase.deciding.first.run.lacks_reward and causes[0].cause is CauseKind.UNKNOWN:
+            causes = (self._ending(step, CauseKind.NO_REWARD),)
+        return [Failing(None, cause, step.log, blocks=True) for cause in causes]
 
     def of_test(self, run: TestRun, step: Step, again: TestRun | None = None) -> Cause:
         if run.outcome in _DEATHS:

@@ -41,6 +41,10 @@ class VerifierResult:
     def failures(self) -> list[TestRun]:
         return [run for run in self.tests.values() if run.outcome.failed]
 
+    @property
+    def lacks_only_the_reward(self) -> bool:
+        return bool(self.tests) and not (self.failures or self.rewards)
+
 
 def is_full(rewards: Mapping[str, float]) -> bool:
     """Return whether the reward is 1 or more. Of several, the one named `reward` decides, or else all do."""

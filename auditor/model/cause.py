@@ -20,6 +20,7 @@ class CauseKind(StrEnum):
     TIMEOUT = "timeout"
     NO_TESTS_COLLECTED = "no_tests_collected"
     NOT_A_TEST = "not_a_test"
+    NO_REWARD = "no_reward"
     UNKNOWN = "unknown"
     NONE = "none"
 

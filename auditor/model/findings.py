@@ -69,7 +69,7 @@ REMEDIES = {
     "absent_then": "Check the package's history. If it is truly younger, give a later date with --as-of.",
     "before_python": "Give a later date with --as-of, or state a Python of that time.",
     "stale_lock": "Run `auditor lock` to replace it.",
-    "no_lock": "Read the attempts in the result; `auditor shell` opens the closest environment.",
+    "no_lock": "Read the attempts in the result, and the logs of the closest environment.",
     "pins_changed": "Check that the case can do without these pins, and take them out of the harness.",
     "system_packages_changed": "If the case no longer works, look here first: Debian keeps no older versions.",
     "export_unproven": "Read the proof's logs. The lock itself is proven, and is kept.",

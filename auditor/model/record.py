@@ -58,6 +58,8 @@ class PhaseRun:
     step: Step
     outcomes: str | None = None
     junit: str | None = None
+    # A task's verifier passed its tests, and then left no reward.
+    lacks_reward: bool = False
 
 
 @dataclass(frozen=True)
@@ -209,6 +211,7 @@ class CaseRun:
     scope: Scope | None = None
     ordinary_bug: bool = False
     suite_inferred: bool = False
+    has_source_trees: bool = True
     # The environments that could not be had, each with the reason.
     not_run: Mapping[Environment, str] = field(default_factory=dict)
     strength: Strength | None = None

@@ -17,6 +17,7 @@ _TO_TRY = {
     CauseKind.BUILD_FAILURE: "Pin a release of {subject} that has a wheel for this Python.",
     CauseKind.PYTHON_VERSION: "State another Python in the case.",
     CauseKind.TIME_BOMB: "Renew what has expired. It had expired by the fix date too, or the clock could not be set.",
+    CauseKind.NO_REWARD: "Have the verifier write its reward before it exits.",
     CauseKind.OUT_OF_MEMORY: "Raise --memory.",
     CauseKind.TIMEOUT: "Raise --timeout, or leave the slow tests out of the case.",
 }

@@ -22,7 +22,7 @@ from auditor.reports.text import cause_words
 _STEPS_BACK = tuple(timedelta(days=days) for days in (90, 365, 2 * 365, 4 * 365))
 # These run the installs and the tests. They are held back only when blamed, since the task's pins may need them new.
 _TOOLS = {"uv", "pip", "setuptools", "wheel", "pytest", "pluggy", "iniconfig", "packaging", "pygments"}
-_HOPELESS = (*NOT_ABOUT_VERSIONS, CauseKind.TIMEOUT, CauseKind.OUT_OF_MEMORY)
+_HOPELESS = (*NOT_ABOUT_VERSIONS, CauseKind.TIMEOUT, CauseKind.OUT_OF_MEMORY, CauseKind.NO_REWARD)
 
 
 def search_for(experiment: Experiment) -> "Search | TaskSearch":

@@ -28,6 +28,7 @@ CAUSES: Mapping[CauseKind, str] = {
     CauseKind.TIMEOUT: "it runs past the time limit",
     CauseKind.NO_TESTS_COLLECTED: "no test is run",
     CauseKind.NOT_A_TEST: "something that is not a test is run as one",
+    CauseKind.NO_REWARD: "the verifier's tests pass, but it writes no reward that can be read",
     CauseKind.UNKNOWN: "something goes wrong whose cause the logs do not show",
 }
 _ENVIRONMENTS = {

@@ -29,8 +29,10 @@ def next_commands(run: RunResult, case: CaseResult, program: str = "auditor") ->
     elif not locked:
         if not case.works:
             yield command("lock"), "search for an environment that works"
-    elif not locked.works:
+    elif not locked.works and case.has_source_trees:
         yield command("shell"), "look around in the closest environment"
+    elif not locked.works:
+        yield f"{program} {shlex.join(['report', nearby(str(folder)), '--all'])}", "see what to do about it"
     else:
         if case.watched and not case.bisection and case.diagnosis in _DECAYED:
             yield command("bisect"), "find the release to blame"

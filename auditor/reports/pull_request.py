@@ -58,7 +58,8 @@ class PullRequest:
         return "\n\n".join(paragraph for part in parts for paragraph in part()) + "\n"
 
     def _summary(self) -> Iterator[str]:
-        yield f"# Lock the test environment of {escaped(self.lock.case)} ({escaped(self.project)})"
+        project = "" if self.project == self.lock.case else f" ({escaped(self.project)})"
+        yield f"# Lock the test environment of {escaped(self.lock.case)}{project}"
         yield from self._why()
         yield from map(escaped, self.remarks)
         shown = {name: found for name, found in (("Before", self.before), ("After", self.after)) if found}

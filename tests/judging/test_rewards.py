@@ -69,3 +69,16 @@ def test_a_test_file_that_does_not_load_stands_for_its_tests():
     assert has_flip(solved, untouched)
     events = as_events(untouched, solved=False, with_reward=False)
     assert read_outcomes(events, "", None).get("tests/test_outputs.py::test_a").outcome == "failed"
+
+
+@pytest.mark.parametrize(
+    ("rewards", "output", "expected"),
+    [
+        ({}, ["PASSED a.py::test_a"], True),
+        ({"reward": 0}, ["PASSED a.py::test_a"], False),
+        ({}, ["PASSED a.py::test_a", "FAILED a.py::test_b"], False),
+        ({}, [], False),
+    ],
+)
+def test_a_missing_reward_is_the_cause_only_if_tests_ran_and_passed(rewards, output, expected):
+    assert VerifierResult(rewards, read_tests(None, output)).lacks_only_the_reward is expected

@@ -14,6 +14,7 @@ from playwright.sync_api import sync_playwright
 from rich.console import Console
 
 from auditor.cli import cli
+from auditor.model.case import Environment
 from auditor.model.decay import Share
 from auditor.reports.as_json import to_json
 from auditor.reports.html import html
@@ -130,3 +131,11 @@ def test_the_next_commands_parse_and_meet_the_same_locks_and_dates(tmp_path, mon
         flags = cli.commands[name].make_context(name, arguments).params
         assert (flags["out"], flags["lockfiles"]) == (Path("my out"), Path("locks"))
         assert (flags["as_of"], flags.get("today", DAY), flags["allow_network"]) == (DAY, DAY, True)
+
+
+@pytest.mark.parametrize(("has_source_trees", "suggested"), [(True, "shell"), (False, "report")])
+def test_a_shell_is_suggested_only_for_a_case_that_can_open_one(tmp_path, has_source_trees, suggested):
+    failing = {Environment.LOCKED: results.verdict("text", works=False)}
+    case = replace(results.case("a", "text"), environments=failing, has_source_trees=has_source_trees)
+    commands = next_commands(results.run(tmp_path, [case]), case)
+    assert [shlex.split(command)[1] for command, _ in commands] == [suggested]

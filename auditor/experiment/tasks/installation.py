@@ -38,7 +38,7 @@ class InstalledTask(Installed):
         # Without a reward, the unsolved side has simply earned nothing. The solved side has no answer.
         answered = side is Side.VULNERABLE or result.rewards or (result.failures and not step.timed_out)
         if trial.broken or step.out_of_memory or not answered:
-            return PhaseRun(request.phase, request.role, step)
+            return PhaseRun(request.phase, request.role, step, lacks_reward=result.lacks_only_the_reward)
         events = logs.path(step.log).with_suffix(".jsonl")
         events.write_bytes(as_events(result, solved=side is Side.FIXED, with_reward=self.by_reward))
         return PhaseRun(request.phase, request.role, step, logs.relative(events))

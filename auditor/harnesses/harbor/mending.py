@@ -178,6 +178,9 @@ class Mending:
         )
         if not building:
             return text
+        # The verifier has its own environment, and may need other versions than the image's constraints allow.
+        if re.search(r"\b(PIP|UV)_CONSTRAINT\b", text):
+            building = ["unset PIP_CONSTRAINT UV_CONSTRAINT", *building]
         text, stage = with_last_stage_named(text, "task")
         lines = [
             "# What the verifier installs is fetched here, so that it needs no network.",

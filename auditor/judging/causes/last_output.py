@@ -27,6 +27,11 @@ class Topic(StrEnum):
     HANG = auto()
 
 
+# A download that could not reach its host. A port of this machine that refuses is no download.
+FAILED_DOWNLOAD = (
+    r"curl:\ \([56]\)|wget:\ unable\ to\ resolve\ host|npm\ (?:ERR!|error)\ .{0,300}getaddrinfo\ E"
+    r"|curl:\ \((?:7|28)\)\ Failed\ to\ connect\ to\ (?!localhost|127\.|0\.0\.0\.0|::1)\S+\.\S"
+)
 _OPENER = re.compile(
     r"""(?P<installed>Successfully\ installed\ |(?:Installed|Audited|Checked)\ \d+\ packages?\ in\ )
     |(?P<installing>Collecting\ |Looking\ in\ (?:indexes|links):|Obtaining\ |Processing\ [./]
@@ -45,7 +50,9 @@ _OPENER = re.compile(
         |\S+\ \S+\ has\ requirement\ |\S+\ requires\ Python\ ')
     |(?P<shell>(?:\S*/)?(?:\w*sh|env|timeout|make|python[\d.]*|\S+\.sh):\ .{0,300}
         (?:not\ found|Permission\ denied|No\ such\ file|No\ module\ named)
-        |\S+:\ error\ while\ loading\ shared|fatal:\ )""",
+        |\S+:\ error\ while\ loading\ shared|fatal:\ |"""
+    + FAILED_DOWNLOAD
+    + ")",
     re.VERBOSE,
 )
 # These break into a line of progress, so they may start anywhere in it.
@@ -138,6 +145,8 @@ class LastOutput:
             return topic in _INSTALL or text.startswith("  ")
         if self.topic is Topic.INSTALL_ERROR and topic is Topic.SHELL:
             return self._follows_from_apt(text)
+        if self.topic is topic is Topic.SHELL:  # a script goes on, and misses what it could not download
+            return bool(re.match(FAILED_DOWNLOAD, self._lines[0].text))
         if self.topic is Topic.INSTALL_ERROR:
             fresh = self._closed or _FIRST_WORD.match(text)
             return not fresh and (topic is Topic.INSTALL_ERROR or text.startswith("  File"))

@@ -54,6 +54,25 @@ def test_the_dockerfile_sees_the_dated_index_and_a_wrong_solution_is_no_broken_e
     assert (dated["status"], dated["packages"]["packaging"]) == ("UNEXPECTED", "21.3")
 
 
+def test_an_export_builds_where_the_image_and_the_verifier_want_different_versions(auditor, tmp_path):
+    stages = "FROM python:3.11-slim AS base\nARG OLD=6.2.5\nFROM base\nWORKDIR /app\n"
+    files = {
+        "environment/Dockerfile": f"{stages}RUN pip install pytest==$OLD\n",
+        "tests/test.sh": BY_PIP,
+    }
+    task = write_task(tmp_path / "set", files=files)
+    proof = auditor("lock", "--harness", task, "--export", "upstream", "--json").case["export"]["proof"]
+    assert (proof["status"], proof["oracle"]) == ("OK", "usable")
+
+
+def test_a_verifier_that_exits_before_its_reward_is_named_and_ends_the_search(auditor, tmp_path):
+    verifier = f"#!/bin/bash\necho PASSED tests/test_outputs.py::test_answer\nexit 0\n{REWARDING}"
+    task = write_task(tmp_path / "set", files={"tests/test.sh": verifier})
+    case = auditor("lock", "--harness", task, "--json").case
+    assert case["environments"]["locked"]["cause"]["cause"] == "no_reward"
+    assert (len(case["attempts"]), case["has_source_trees"]) == (1, False)
+
+
 def test_a_base_that_cannot_be_had_is_not_run(auditor, tmp_path):
     task = write_task(tmp_path / "set", files={"environment/Dockerfile": "FROM localhost:1/absent:1\n"})
     case = auditor("audit", "--harness", task, "--json").case

@@ -2,6 +2,7 @@
 
 from auditor.judging.causes import blame
 from auditor.judging.causes.failure import DUMP, EXIT, INSTALLER, PYTEST, SHELL
+from auditor.judging.causes.last_output import FAILED_DOWNLOAD
 from auditor.judging.causes.rule import Rule
 from auditor.judging.causes.rules.terms import (
     CRASH,
@@ -18,8 +19,9 @@ from auditor.judging.causes.rules.terms import (
     TIMEOUT,
     UNKNOWN,
 )
+from auditor.judging.distributions import PYTHON_TOOLS
 
-TOOLS = r"(pytest|tox|nox|coverage|flake8|mypy|black|ruff|pylint|isort|poetry|hatch|pdm)"
+TOOLS = f"({'|'.join(PYTHON_TOOLS)})"
 REFUSED = r"Connection refused|Connect call failed|Error (?:99|111) connecting|connection to server on socket"
 NO_LIBRARY = r"([\w.+-]{1,100}): cannot open shared object file"
 NO_IDENTITY = r"Please tell me who you are|(?:Author|Committer) identity unknown|empty ident name"
@@ -87,7 +89,7 @@ RULES = (
     Rule(PERMISSION, "OperationalError", r"attempt to write a readonly database"),
     Rule(PERMISSION, "Failed", r"\ADID NOT RAISE .{0,10}PermissionError", blame.test_file, blame.ran_as_root),
     Rule(PERMISSION, SHELL, r" ([^\s:]+): Permission denied"),
-    Rule(NETWORK, SHELL, OFFLINE),
+    Rule(NETWORK, SHELL, f"{OFFLINE}|{FAILED_DOWNLOAD}"),
     Rule(EXTRAS, SHELL, rf"[ /]{TOOLS}: (?:command )?not found"),
     Rule(SYSTEM, SHELL, r" ([^\s:]+): (?:command )?not found"),
     Rule(SYSTEM, SHELL, r"^\S*(?:env|timeout): (?:failed to run command )?\W?([\w.+-]+)\W?: No such file"),
