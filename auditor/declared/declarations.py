@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from packaging.utils import canonicalize_name
 
 from auditor.declared.ci_setup import CiSetup
-from auditor.judging.distributions import known_distribution, known_modules
+from auditor.judging.distributions import PYTHON_TOOLS, known_distribution, known_modules
 from auditor.model.project import Declared
 
 _BUILD_FLAVOUR = re.compile(r"-(binary|headless|simd|cpu|nightly)$")
@@ -56,11 +56,12 @@ def provides(distribution: str, module: str) -> bool:
 
 
 def provider_of(declarations: Declarations, name: str) -> Declared | None:
-    """Return the declared requirement that provides a missing module or distribution, else a well-known one."""
+    """Return the declared requirement for a missing module, tool or distribution, else a well-known one."""
     everything = (*declarations.chosen, *declarations.spare)
     found = [each for each in everything if each.name == canonicalize_name(name)]
     found += [each for each in everything if provides(each.name, name)]
     if found:
         return found[0]
     known = known_distribution(name) or next(map(known_distribution, known_modules(name)), None)
+    known = name if name in PYTHON_TOOLS else known
     return Declared(known, f"the table of well-known distributions, for {name}", True) if known else None

@@ -55,6 +55,7 @@ def resolve(
 
     Both keep the pins that they find in their output file, which is how versions are preferred.
     """
+    resolver = "pip-compile" if recipe.packages_need_pip else resolver
     preferred = "".join(f"{name}=={version}\n" for name, version in sorted(versions.preferred.items()))
     installer.put(
         {
@@ -73,11 +74,13 @@ def resolve(
     elif (tool := _install_tool(installer, "pip-tools")).exit_code:
         return Resolution(None, tool)
     else:
-        options += ["--allow-unsafe", "--strip-extras", "--resolver=backtracking", "--cache-dir=pip-tools"]
+        options += ["--allow-unsafe", "--strip-extras", "--cache-dir=pip-tools"]
+        # The last pip-tools for Python 3.6 has no choice of resolver.
+        options += [] if recipe.python == "3.6" else ["--resolver=backtracking"]
         program = f"PYTHONPATH=tools {installer.python} -m piptools compile"
     shell = f"{program} {shlex.join(options)} requirements.in"
     view, variables = view_of(versions, installer.steps.session.options.today), recipe.build_variables
-    step = installer.run(resolver, shell, view, in_tree=False, variables=variables)
+    step = installer.run(resolver, shell, view, in_tree=False, variables=variables, keep_builds=True)
     if step.exit_code and (recipe.preparation or recipe.build_setup):
         # A package without a wheel may need the harness's set-up steps even to give its metadata.
         installer.put_tree(tree)

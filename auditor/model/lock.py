@@ -108,6 +108,8 @@ class Recipe:
     setup_steps: tuple[str, ...] = ()
     # Whether the project must be installed by pip, which can fall back on `setup.py develop`.
     needs_pip: bool = False
+    # Whether pip must resolve and install the packages, because uv refuses the archive of one.
+    packages_need_pip: bool = False
     # For each dependency that the fix raises, the version that the vulnerable tree gets in place of the pin.
     vulnerable_pins: Mapping[str, str] = field(default_factory=dict)
     test_variables: Mapping[str, str] = field(default_factory=dict)

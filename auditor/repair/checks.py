@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from auditor.experiment.cell import Cell
+from auditor.experiment.installs.pins import Resolution
 from auditor.experiment.interface import Experiment
+from auditor.experiment.lockfile import requirements_input
 from auditor.experiment.phases import Phases
 from auditor.experiment.spec import EnvironmentSpec
 from auditor.judging.failures import Failing
 from auditor.model.case import Environment, Phase
 from auditor.model.cause import Cause, CauseKind
 from auditor.model.findings import finding
+from auditor.model.keys import key_of
 from auditor.model.lock import Pins, Recipe, Versions
 from auditor.model.record import Attempt
 from auditor.model.text import some
@@ -35,6 +38,7 @@ class Checker:
     tried: list[Candidate] = field(default_factory=list)
     installs: int = 0
     started: float = field(default_factory=time.monotonic)
+    _resolved: dict[str, Resolution] = field(default_factory=dict)
 
     @property
     def is_spent(self) -> bool:
@@ -51,6 +55,11 @@ class Checker:
     def set_aside(self, candidate: Candidate) -> None:
         """Forget a candidate whose tentative repair was refuted, so that its failures lead the search nowhere."""
         self.tried[:] = [old for old in self.tried if old is not candidate]
+
+    def remember(self, recipe: Recipe, versions: Versions, resolution: Resolution) -> None:
+        """Keep pins for every later candidate that has these requirements and versions."""
+        if resolution.pins:
+            self._resolved[_resolver_input(recipe, versions)] = resolution
 
     def attempt(self, description: str, recipe: Recipe, versions: Versions) -> Candidate:
         """Try a recipe at these versions, and record the attempt."""
@@ -123,7 +132,9 @@ class Checker:
         ]
 
     def _try(self, label: str, recipe: Recipe, versions: Versions) -> Candidate:
-        resolution = self.experiment.resolve(label, recipe, versions)
+        known = self._resolved.get(_resolver_input(recipe, versions))
+        resolution = known or self.experiment.resolve(label, recipe, versions)
+        self.remember(recipe, versions, resolution)
         pins, spec = (
             resolution.pins,
             self.experiment.pinned_spec(Environment.LOCKED, recipe, versions, resolution),
@@ -225,3 +236,14 @@ class Checker:
             item.cause.cause in EXCLUDABLE_CAUSES for item in cell.judgement.failing
         )
         return None if excluding else cell
+
+
+def _resolver_input(recipe: Recipe, versions: Versions) -> str:
+    return key_of(
+        requirements_input(recipe),
+        recipe.overriding,
+        recipe.python,
+        recipe.indexes,
+        recipe.packages_need_pip,
+        versions,
+    )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import combinations, takewhile
 
+from auditor.declared.requirement import version_of
 from auditor.experiment.interface import Experiment
 from auditor.model.case import Side
 from auditor.model.cause import CauseKind
@@ -18,7 +19,7 @@ from auditor.repair.like_cases import from_a_like_case
 from auditor.repair.versions import VersionChoice
 
 _MOST_HOLD_BACKS = 5
-_MOST_VERSIONS_OF_A_SUSPECT = 3
+_MOST_FEATURE_RELEASES_OF_A_SUSPECT = 3
 _REAL_CHANGE = timedelta(days=150)
 
 
@@ -40,7 +41,16 @@ def _differ_really(one: Candidate, other: Candidate) -> bool:
     far_apart = abs(one.versions.date - other.versions.date) >= _REAL_CHANGE
     # A harness's pins hold the packages still while the date moves.
     alike = one.versions.preferred and other.versions.preferred
-    return far_apart and not alike and bool(moved - set(versions.BUILD_TOOLS))
+    # A failure that is put down to a package says nothing of versions until that package has changed.
+    blamed = set(one.blamed) & set(other.blamed) & one.pins.packages.keys()
+    unmoved = any(_feature_release(one, name) == _feature_release(other, name) for name in blamed)
+    return far_apart and not alike and not unmoved and bool(moved - set(versions.BUILD_TOOLS))
+
+
+def _feature_release(candidate: Candidate, package: str) -> tuple[int, ...] | None:
+    """Return the first two numbers of a package's pinned version, which its bug-fix releases share."""
+    version = version_of(candidate.pins.packages.get(package, "")) if candidate.pins else None
+    return (version.major, version.minor) if version else None
 
 
 @dataclass(frozen=True)
@@ -95,7 +105,9 @@ class VersionChoices:
             yield from working_environments(experiment, self.first.recipe)
         yield from self._hold_backs()
         if not any(cause.cause is CauseKind.PYTHON_VERSION for cause in self._best.causes):
-            yield from versions.earlier_dates(python, fixed_at)
+            yield from versions.earlier_dates(
+                python, fixed_at, dict.fromkeys(self.first.harness_pins, since) if since else {}
+            )
         yield from self._hold_backs(for_any_failure=True)
 
     def _are_useless(self) -> bool:
@@ -116,17 +128,17 @@ class VersionChoices:
             yield choice
 
     def _untried_hold_backs(self, for_any_failure: bool = False) -> Iterator[VersionChoice]:
-        """Yield the ways to hold back a suspect, unless the same failure has come with enough of its versions.
+        """Yield the ways to hold back a suspect, unless the same failure has come with enough of its releases.
 
         A failure that the closest candidate has got past is mostly not worth mending.
         """
         tried = [each for each in self.tried if each.recipe.python == self._python]
         relevant = [each for each in tried if for_any_failure or each.signatures & self._best.signatures]
         for candidate, name in suspects(relevant):
-            alike = (each.pins for each in tried if each.signatures == candidate.signatures)
-            seen = {pins.packages.get(name) for pins in alike if pins}
+            alike = (each for each in tried if each.pins and each.signatures == candidate.signatures)
+            seen = {_feature_release(each, name) for each in alike}
             pinned = candidate.pins and candidate.pins.packages.get(name)
-            if pinned and len(seen) < _MOST_VERSIONS_OF_A_SUSPECT:
+            if pinned and len(seen) < _MOST_FEATURE_RELEASES_OF_A_SUSPECT:
                 releases = [
                     (file.version, file.uploaded)
                     for file in self.experiment.index.files(name)

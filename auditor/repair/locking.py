@@ -73,7 +73,7 @@ def _new_lock(experiment: Experiment) -> LockedRun:
         return LockedRun(
             cell, best.recipe, note, None, found.attempts, (no_lock(cell, len(found.attempts)), *alone)
         )
-    if experiment.options.resolver == "pip-compile":
+    if experiment.options.resolver == "pip-compile" and pins.resolver == "uv":
         pins, cell = _by_pip_compile(experiment, best, pins, cell)
     fetched, image = experiment.fetched, cell.run.image
     verdict, run_id = verdict_of(fetched.blank_record, cell), experiment.logs.run_folder.name

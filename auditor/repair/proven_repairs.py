@@ -21,6 +21,7 @@ _KINDS = {
     "build_variables": RepairKind.VARIABLES,
     "clock": RepairKind.CLOCK,
     "needs_pip": RepairKind.INSTALLER,
+    "packages_need_pip": RepairKind.INSTALLER,
 }
 # A repair with more parts than this is taken away kind by kind, since each try may run the whole suite.
 _MOST_PARTS = 4

@@ -68,7 +68,9 @@ class Repairer:
     def changes(self, candidate: Candidate, *further: Occasion) -> Iterator[RecipeChange]:
         """Yield the repairs that have not been refuted, and do not lead back to what these versions have had."""
         tried = [
-            set(old.recipe.requirements) for old in self.checker.tried if old.versions == candidate.versions
+            set(old.recipe.requirements)
+            for old in self.checker.tried
+            if (old.recipe.python, old.versions) == (candidate.recipe.python, candidate.versions)
         ]
         refuted = {label for label, old in self.refuted if candidate.signatures <= old.signatures}
         usual = Occasion.TESTS_FAIL if candidate.reached.is_installed else Occasion.INSTALL_FAILS

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from auditor.declared.requirement import admits
 from auditor.ecosystem.pytest_options import deselecting_only
+from auditor.experiment.installs.pins import Resolution
 from auditor.experiment.interface import Experiment
 from auditor.experiment.runners import runner_for
 from auditor.model.case import Side
@@ -17,6 +18,7 @@ from auditor.repair.candidate import Candidate, Stage, best_of
 from auditor.repair.checks import Checker
 from auditor.repair.choices import VersionChoices
 from auditor.repair.first_recipe import read_first_recipe
+from auditor.repair.like_cases import is_resolved_by
 from auditor.repair.proven_repairs import ProvenRepairs
 from auditor.repair.repairer import Repairer
 from auditor.repair.repairs import proposals, with_lasting_repairs
@@ -114,6 +116,10 @@ class Search:
             recipe = repairer.recipe = replace(recipe, requirements=choice.requirements)
         if choice.overriding is not None:
             recipe = repairer.recipe = replace(recipe, overriding=choice.overriding)
+        if lock := choice.lock:
+            recipe = repairer.recipe = replace(recipe, packages_need_pip=lock.recipe.packages_need_pip)
+            if is_resolved_by(recipe, lock):
+                self._checker.remember(recipe, choice.versions, Resolution(lock.pins))
         if all((old.recipe, old.versions) != (recipe, choice.versions) for old in self._tried):
             prefix = f"Python {python}, " if python != self._experiment.case.python else ""
             self._conclude(repairer.improve(repairer.attempt(prefix + choice.label, recipe, choice.versions)))

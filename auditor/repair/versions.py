@@ -1,6 +1,6 @@
 """The versions that the search tries, likeliest first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
@@ -9,7 +9,7 @@ from packaging.version import Version
 from auditor.declared import Declarations
 from auditor.declared.requirement import admits, minor_of, version_of
 from auditor.ecosystem import python_releases
-from auditor.model.lock import Versions
+from auditor.model.lock import Lock, Versions
 from auditor.model.project import Declared
 
 # Before this, these could not make the editable install that a lock ends with.
@@ -31,6 +31,8 @@ class VersionChoice:
     # The requirements that go with these versions, if they are not the recipe's.
     requirements: tuple[Declared, ...] = ()
     overriding: tuple[str, ...] | None = None
+    # The lock of another case that they come from.
+    lock: Lock | None = None
 
 
 def at_date(date: datetime, python: str) -> Versions:
@@ -68,11 +70,18 @@ def first_dates(
         yield VersionChoice(label, at_date(date, python))
 
 
-def earlier_dates(python: str, fixed: datetime) -> Iterator[VersionChoice]:
-    """Yield dates before the fix. The first is far enough to show whether versions matter at all."""
+def earlier_dates(python: str, fixed: datetime, pinned: Mapping[str, datetime]) -> Iterator[VersionChoice]:
+    """Yield dates before the fix. The first is far enough to show whether versions matter at all.
+
+    The packages in `pinned` keep the dates given there, so that their pins can still be met.
+    """
     for words, days in (_SIX_MONTHS, _A_MONTH, _EIGHTEEN_MONTHS):
         if (date := fixed - timedelta(days=days)) > max(python_releases.released(python), _OLDEST_DATE):
-            yield VersionChoice(f"{words} before the fix", at_date(date, python))
+            versions = at_date(date, python)
+            later = {name: max(day, versions.dates.get(name, date)) for name, day in pinned.items()}
+            yield VersionChoice(
+                f"{words} before the fix", replace(versions, dates={**versions.dates, **later})
+            )
 
 
 def later_dates(python: str, fixed: datetime, today: datetime) -> Iterator[VersionChoice]:

@@ -10,7 +10,7 @@ from packaging.pylock import Pylock
 
 from tests.support import projects
 from tests.support.command import codes
-from tests.support.index import unbuildable
+from tests.support.index import source_archive, unbuildable
 
 pytestmark = pytest.mark.slow
 
@@ -183,6 +183,20 @@ def test_a_test_requirement_that_needs_a_system_library_is_left_out(
     ]
     assert attempts[0]["cause"]["cause"] == "missing_system_dependency"
     assert (attempts[-1]["step"], attempts[-1]["works"]) == (step, True)
+
+
+@pytest.mark.parametrize(("compression", "data"), [("bz2", "notes"), ("gz", "example.org:443")])
+def test_a_pin_whose_archive_uv_refuses_is_kept(with_index, own_index, tmp_path, compression, data):
+    setup = "from setuptools import setup\nsetup(name='ownancient', version='1.0', py_modules=[])\n"
+    archive = source_archive("ownancient", "1.0", {"setup.py": setup, data: ""}, compression)
+    own_index.add("ownancient", f"ownancient-1.0.tar.{compression}", archive, "2025-01-01")
+    own_index.release("ownancient", "2.0", "2025-02-01")
+    file = projects.case_file(tmp_path, install=["pip install -e . ownancient==1.0"])
+    case = with_index("lock", "--harness", file, "--runtime", "local", "--resolver", "uv").case
+    assert [(each["step"], each["works"]) for each in case["attempts"][1:]] == [
+        ("installing the packages with pip", True)
+    ]
+    assert "pins_changed" not in str(case)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import pytest
 
 from auditor.auditing.audit import audit
+from auditor.judging.distributions import PYTHON_TOOLS
 from auditor.model.case import Environment, Side
 from auditor.model.cause import CauseKind
 from auditor.model.lock import ProvenRepair, RepairKind
@@ -74,6 +75,15 @@ def test_a_header_or_library_is_taken_from_its_usual_place(subject, best):
         ("b", "/usr/share/b/cairo"),
     ]
     assert holders(subject, files)[0] == best
+
+
+@pytest.mark.parametrize("tool", [tool for tool in PYTHON_TOOLS if tool != "pytest"])
+def test_a_python_tool_that_tests_run_is_added_from_the_index_though_undeclared(tmp_path, tool):
+    def failures(run):
+        return not run.has(tool) and {BASIC: no_program(tool)}
+
+    found = run_locked(scripted(tmp_path, failures, releases={tool: {"1.0": "2020-01-01"}}))
+    assert labels(found) == ["the fix date", f"adding {tool}"]
 
 
 def test_a_package_that_does_not_help_is_not_kept_and_the_test_is_excluded(tmp_path):
@@ -236,3 +246,32 @@ def test_a_failure_of_the_python_version_goes_to_another_python_at_once(tmp_path
         scripted(tmp_path, lambda run: run.python == "3.11" and {BASIC: error}, before=workflow("make"))
     )
     assert labels(found) == ["the fix date", "Python 3.10, the fix date"]
+
+
+@pytest.mark.parametrize(
+    ("added", "works"), [("open(path, encoding='utf-8')", True), ("open(path, 'w')", False)]
+)
+def test_the_c_locale_is_tried_only_for_a_fix_about_encodings(tmp_path, added, works):
+    def failures(run):
+        return {} if run.variables.get("LC_ALL") == "C" else {projects.FLIP: None}
+
+    fix = {**projects.FIX, "gate.py": f"def allowed(path):\n    return {added}\n"}
+    found = run_locked(scripted(tmp_path, failures, fix=fix))
+    assert (bool(found.lock), "running the tests in the C locale" in labels(found)) == (works, works)
+
+
+def test_a_missing_package_is_added_at_once_on_a_second_python_too(tmp_path):
+    def failures(run):
+        if not run.has("pyyaml"):
+            return {BASIC: "E   ModuleNotFoundError: No module named 'yaml'\n"}
+        return run.python == "3.11" and {BASIC: PLAIN}
+
+    found = run_locked(scripted(tmp_path, failures, {"pyyaml": OLD}, python="3.11"))
+    assert labels(found)[-2:] == ["Python 3.10, the fix date", "adding pyyaml"]
+
+
+def test_a_repair_that_leaves_the_requirements_alone_resolves_nothing_again(tmp_path):
+    experiment = scripted(tmp_path, lambda run: not installed(run) and {BASIC: no_program("jq")})
+    experiment.debian["jq"] = ["/usr/bin/jq"]
+    assert len(run_locked(experiment).attempts) == 2
+    assert [path.parent.name for path in tmp_path.rglob("uv.log")] == ["attempt-1"]

@@ -154,7 +154,7 @@ def test_a_fix_older_than_its_python_starts_from_that_python_s_early_days():
     for python, date in (("3.7", "2019-01-01"), ("3.11", "2023-02-21")):
         (choice,) = versions.first_dates(python, fixed, fixed, None)
         assert choice.versions.date == parse_moment(date)
-        assert not list(versions.earlier_dates(python, fixed))
+        assert not list(versions.earlier_dates(python, fixed, {}))
 
 
 def test_later_dates_stop_at_today():

@@ -12,10 +12,11 @@ from auditor.model.case import Phase
 from auditor.model.cause import Cause, CauseKind
 from auditor.model.project import Declared
 from auditor.repair.candidate import Candidate, Stage, dependents, suspects
+from auditor.repair.like_cases import is_resolved_by
 from auditor.repair.proven_repairs import ProvenRepairs
 from auditor.repair.repairs import ci_variable, main_index, missing_packages
 from auditor.repair.repairs.interface import RecipeChange
-from tests.support.locks import RECIPE
+from tests.support.locks import LOCK, RECIPE
 
 
 def failed(kind, *subjects, recipe=RECIPE, tracebacks=()):
@@ -90,3 +91,19 @@ def test_a_set_up_step_is_named_by_its_first_real_command(step, name):
     after = SimpleNamespace(recipe=replace(RECIPE, setup_steps=(step,)), signatures=set(), versions=None)
     (proven := ProvenRepairs()).keep(RecipeChange("setting up", after.recipe), before, after)
     assert [label for label, _ in proven.smaller(after)] == [f"doing without {name}"]
+
+
+@pytest.mark.parametrize(
+    ("asked", "resolved"),
+    [
+        (["lib>=1", "pytest"], True),
+        (["Lib>0.5", "lib<2", "pytest"], True),
+        (["lib>=1.1", "pytest"], False),
+        (["lib[speed]>=1", "pytest"], False),
+        (["lib>=1"], False),
+        (["lib>=1", "pytest", "other"], False),
+    ],
+)
+def test_the_pins_of_another_lock_serve_only_the_same_packages_within_their_ranges(asked, resolved):
+    recipe = replace(RECIPE, requirements=tuple(Declared(line, "setup.py") for line in asked))
+    assert is_resolved_by(recipe, LOCK) is resolved

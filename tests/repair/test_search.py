@@ -44,6 +44,48 @@ def test_the_package_that_a_failure_comes_out_of_is_held_back(tmp_path):
     assert (found.lock.pins.packages["lib"], found.lock.versions.held_back) == ("1.0", ("lib",))
 
 
+def vulnerable_tree_breaks(run):
+    error = raised_in("yaml", "TypeError: load() missing 1 required positional argument: 'Loader'")
+    return run.side is Side.VULNERABLE and run.has("pyyaml", "2") and {BASIC: error, projects.FLIP: error}
+
+
+def test_bug_fix_releases_of_a_suspect_count_as_one_release(tmp_path):
+    releases = {
+        "pyyaml": {"1.0": "2020-01-01", "2.0": "2021-01-01", "2.0.1": "2025-07-01", "2.0.2": "2025-10-01"}
+    }
+    experiment = scripted(
+        tmp_path, vulnerable_tree_breaks, releases, requires=["pyyaml"], curated_at="2025-08-01"
+    )
+    found = Search(experiment).run()
+    assert (found.best.works, found.best.recipe.python, found.best.pins.packages["pyyaml"]) == (
+        True,
+        "3.11",
+        "1.0",
+    )
+
+
+def test_versions_are_varied_on_another_python_until_the_blamed_package_has_changed(tmp_path):
+    releases = {
+        "pyyaml": {"1.0": "2020-01-01", "2.0": "2021-01-01"},
+        "other": {"1.0": "2020-01-01", "2.0": "2025-07-01"},
+    }
+
+    def failures(run):
+        if run.python == "3.11" and not run.has("pyyaml", "2"):
+            return {
+                BASIC: raised_in("yaml", "AttributeError: module 'inspect' has no attribute 'getargspec'")
+            }
+        return vulnerable_tree_breaks(run)
+
+    experiment = scripted(tmp_path, failures, releases, requires=["pyyaml", "other"], curated_at="2025-11-20")
+    found = Search(experiment).run()
+    assert (found.best.works, found.best.recipe.python, found.best.pins.packages["pyyaml"]) == (
+        True,
+        "3.10",
+        "1.0",
+    )
+
+
 def test_a_release_from_after_the_fix_is_found_at_a_later_date(tmp_path):
     experiment = scripted(
         tmp_path, releases={"lib": {"1.0": "2020-01-01", "2.0": "2025-06-10"}}, requires=["lib>=2"]
@@ -125,6 +167,23 @@ def test_a_test_requirement_that_does_not_resolve_is_unpinned_but_never_the_proj
     assert (len(found.attempts), found.lock.pin_changes) == (1, "helper==9 (now 1.0)")
     (other := tmp_path / "own").mkdir()
     assert not Search(scripted(other, requires=["helper==9"], **asked)).run().best.works
+
+
+def test_an_earlier_date_keeps_the_pins_of_the_harness(tmp_path):
+    releases = {
+        "helper": {"1.0": "2020-01-01", "2.0": "2025-05-20"},
+        "lib": {"1.0": "2020-01-01", "2.0": "2025-03-01"},
+    }
+    experiment = scripted(
+        tmp_path,
+        lambda run: run.has("lib", "2") and {BASIC: "AssertionError"},
+        releases,
+        requires=["lib"],
+        install=["pip install -e . helper==2.0"],
+    )
+    found = run_locked(experiment)
+    assert steps(found)[-1] == ("six months before the fix", "all phases")
+    assert (found.lock.pins.packages["helper"], found.lock.pins.packages["lib"]) == ("2.0", "1.0")
 
 
 def test_a_test_requirement_that_the_index_lacks_is_left_out(tmp_path):

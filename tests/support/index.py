@@ -34,8 +34,12 @@ def unbuildable(name, version):
         "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
         "backend.py": backend,
     }
+    return source_archive(name, version, files)
+
+
+def source_archive(name, version, files, compression="gz"):
     out = io.BytesIO()
-    with tarfile.open(fileobj=out, mode="w:gz") as archive:
+    with tarfile.open(fileobj=out, mode=f"w:{compression}") as archive:
         for path, text in files.items():
             member = tarfile.TarInfo(f"{name}-{version}/{path}")
             member.size = len(text)

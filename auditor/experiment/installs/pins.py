@@ -25,6 +25,7 @@ from auditor.runtimes.runtime import Runtime
 
 # Packages are compiled once, or each phase would compile them in its own copy. Tests seldom import these.
 _NOT_COMPILED = "/site-packages/(pip|setuptools|pygments/lexers|.+/tests)/"
+_PIP_TOOLS = ("pip", "setuptools", "wheel")
 _COMPILED_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".f", ".f90", ".pyx", ".rs")
 
 
@@ -134,7 +135,13 @@ class PinnedInstall(Install):
         installer.put({"requirements.txt": self._pins.text.encode()})
         uv = f"{installer.scratch('uv')} pip install --no-config --no-deps"
         uv += " --index-strategy unsafe-best-match" if self.recipe.indexes else ""
-        line = f"{uv} --require-hashes -r {installer.scratch('requirements.txt')}"
+        pinned = f"--require-hashes -r {installer.scratch('requirements.txt')}"
+        line = f"{uv} {pinned}"
+        if self.recipe.packages_need_pip:
+            tools = [
+                f"{name}=={version}" for name, version in self._pins.packages.items() if name in _PIP_TOOLS
+            ]
+            line = f"{uv} {shlex.join(tools)} && python -m pip install --no-compile --no-deps {pinned}"
         line += f" && {uv} {shlex.join(self._pins.undated)}" if self._pins.undated else ""
         return "packages", line if self.for_one_run else f"{line} && {_compiling(_backends(installer.trees))}"
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from auditor.model.lock import Recipe
 from auditor.repair.candidate import Candidate
 from auditor.repair.repairs import (
+    ascii_locale,
     ci_setup,
     ci_variable,
     clock,
@@ -16,6 +17,7 @@ from auditor.repair.repairs import (
     loose_requirements,
     main_index,
     missing_packages,
+    old_archives,
     plugins_off,
     python_path,
     quarantine,
@@ -30,6 +32,7 @@ from auditor.repair.repairs.interface import Occasion, RecipeChange, Repair, Rep
 # The first that has something to propose is tried. One that keeps tests running comes before one that does not.
 REPAIRS = (
     Repair(Occasion.INSTALL_FAILS, main_index.propose),
+    Repair(Occasion.INSTALL_FAILS, old_archives.propose),
     Repair(Occasion.INSTALL_FAILS, system_packages.propose, lasting=("system_packages",)),
     Repair(Occasion.INSTALL_FAILS, editable_install.propose),
     Repair(Occasion.INSTALL_FAILS, scm_version.propose, lasting=("build_variables",)),
@@ -52,6 +55,7 @@ REPAIRS = (
     Repair(Occasion.TESTS_FAIL, ci_setup.for_what_lacks, lasting=("setup_steps",)),
     Repair(Occasion.TESTS_FAIL, clock.after_expiry, lasting=("clock",)),
     Repair(Occasion.TESTS_FAIL, ci_variable.after_timeout),
+    Repair(Occasion.TESTS_FAIL, ascii_locale.propose),
     Repair(Occasion.TESTS_FAIL, exclusions.propose),
     Repair(Occasion.TESTS_FAIL, listed_files.drop_suspected),
     Repair(Occasion.VERSIONS_MAKE_NO_DIFFERENCE, ci_setup.propose),
