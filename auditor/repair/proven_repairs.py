@@ -23,6 +23,12 @@ _KINDS = {
     "needs_pip": RepairKind.INSTALLER,
     "packages_need_pip": RepairKind.INSTALLER,
 }
+# The words for the fields whose value is not a name.
+_WORDS = {
+    "clock": "the clock",
+    "needs_pip": "pip for the project",
+    "packages_need_pip": "pip for the packages",
+}
 # A repair with more parts than this is taken away kind by kind, since each try may run the whole suite.
 _MOST_PARTS = 4
 
@@ -124,7 +130,7 @@ class ProvenRepairs:
 
 
 def _words(parts: list[_Part]) -> str:
-    return some([_first_command(part.name) if part.field != "clock" else "the clock" for part in parts])
+    return some([_WORDS.get(part.field) or _first_command(part.name) for part in parts])
 
 
 def _first_command(script: str) -> str:

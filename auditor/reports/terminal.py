@@ -1,7 +1,7 @@
 """Shows a run in a terminal. Everything goes through `Text`, so nothing in it is read as markup."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from rich.console import Console, RenderableType
@@ -12,6 +12,7 @@ from rich.text import Text
 from auditor.model.case import Environment
 from auditor.model.cause import CauseKind, Evidence
 from auditor.model.findings import Finding
+from auditor.model.project import Declared
 from auditor.model.record import Attempt
 from auditor.model.text import count, some
 from auditor.model.times import stamp
@@ -25,6 +26,7 @@ from auditor.reports.next_steps import next_commands, next_for_run
 _STYLES = {Oracle.USABLE: "green", Oracle.WEAK: "yellow", Oracle.UNUSABLE: "red"}
 _MOST_DETAILED = 3
 _MOST_DRIFT = 6
+_MOST_REQUIREMENTS = 20
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -182,13 +184,23 @@ class Screen:
             log = decay_text.logs_folder(self.run, case) / evidence.log
             self._line(13, f"{log}:{evidence.line}", "dim", wrap=False)
 
+    def _requirements(self, requirements: Iterable[Declared]) -> Iterator[tuple[str, str]]:
+        """Yield each requirement with its origin. A long list from one place, such as a `pip freeze`, is counted."""
+        by_origin: dict[str, list[str]] = {}
+        for item in requirements:
+            by_origin.setdefault(words.origin_words(item), []).append(item.requirement)
+        for origin, lines in by_origin.items():
+            if len(lines) > _MOST_REQUIREMENTS and not self.everything:
+                yield count(len(lines), "requirement"), f"{origin}; `{self.program} report --all` lists them"
+            else:
+                yield from ((line, origin) for line in lines)
+
     def _lock(self, case: CaseResult) -> None:
         if not (lock := case.lock):
             return
         detailed = self.run.run.command == "lock" or self.everything
         if detailed:
-            rows = [(item.requirement, words.origin_words(item)) for item in lock.requirements]
-            self._table("Requires", rows)
+            self._table("Requires", list(self._requirements(lock.requirements)))
             for note in lock.notes:
                 self._line(13, note, "dim")
         if detailed or not lock.path:

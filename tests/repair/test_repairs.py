@@ -94,6 +94,21 @@ def test_a_set_up_step_is_named_by_its_first_real_command(step, name):
 
 
 @pytest.mark.parametrize(
+    ("field", "value", "words"),
+    [
+        ("needs_pip", True, "pip for the project"),
+        ("packages_need_pip", True, "pip for the packages"),
+        ("clock", "2020-01-01", "the clock"),
+    ],
+)
+def test_a_repair_whose_value_is_not_a_name_is_put_in_words(field, value, words):
+    before = SimpleNamespace(recipe=RECIPE, signatures=set(), versions=None)
+    after = SimpleNamespace(recipe=replace(RECIPE, **{field: value}), signatures=set(), versions=None)
+    (proven := ProvenRepairs()).keep(RecipeChange("changing it", after.recipe), before, after)
+    assert [label for label, _ in proven.smaller(after)] == [f"doing without {words}"]
+
+
+@pytest.mark.parametrize(
     ("asked", "resolved"),
     [
         (["lib>=1", "pytest"], True),

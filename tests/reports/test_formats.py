@@ -16,6 +16,8 @@ from rich.console import Console
 from auditor.cli import cli
 from auditor.model.case import Environment
 from auditor.model.decay import Share
+from auditor.model.project import Declared
+from auditor.model.record import LockNote
 from auditor.reports.as_json import to_json
 from auditor.reports.html import html
 from auditor.reports.junit import junit
@@ -50,6 +52,18 @@ def opened(browser, text):
     page = browser.new_page(offline=True)
     page.set_content(text, timeout=0)
     return page
+
+
+@pytest.mark.parametrize("everything", [True, False])
+def test_a_long_list_of_requirements_is_counted_unless_all_are_asked_for(tmp_path, everything):
+    frozen = [Declared(f"lib{number}==1", "the harness") for number in range(30)]
+    lock = LockNote("lock", True, "uv", DAY, "3.11", (*frozen, Declared("helper", "tox.ini")))
+    run = results.run(tmp_path, [replace(results.case("one", "text"), lock=lock)])
+    console = Console(file=io.StringIO(), width=400)
+    Screen(console, replace(run, run=replace(run.run, command="lock")), everything=everything).show()
+    shown = console.file.getvalue()
+    assert ("lib29==1" in shown, "30 requirements" in shown) == (everything, not everything)
+    assert "helper" in shown
 
 
 @pytest.mark.parametrize("terminal", [True, False])
