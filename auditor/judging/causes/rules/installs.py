@@ -88,6 +88,12 @@ RULES = (
     _rule(PYTHON, r"(?<!\S)(\w+)-\S*-(?:any|\w*linux\S*x86_64)\.whl is not a supported wheel"),
     _rule(UNAVAILABLE, r"(?<!\S)(\w+)-\S*\.whl is not a supported wheel"),
     _rule(UNAVAILABLE, rf"(?<!\S){NAME}(?:[=<>]\S*)?\s+ha(?:s|ve)\s+no\s+(?:usable\s+)?wheels"),
+    # uv refuses some old source archives that pip builds, and words one refusal as a failed resolution.
+    _rule(
+        BUILD,
+        rf"(?<!\S){NAME}(?:[=<>]\S*)?\s+ha(?:s|ve)\s+a\s+non-PEP\s+625-compliant"
+        rf"|Failed to extract archive: {NAME}==",
+    ),
     _rule(
         BUILD,
         r"WARNING: Discarding .*Command errored out",
