@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from packaging.utils import canonicalize_name
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
@@ -186,10 +187,13 @@ class Screen:
 
     def _requirements(self, requirements: Iterable[Declared]) -> Iterator[tuple[str, str]]:
         """Yield each requirement with its origin. A long list from one place, such as a `pip freeze`, is counted."""
-        by_origin: dict[str, list[str]] = {}
+        by_origin: dict[str, list[Declared]] = {}
         for item in requirements:
-            by_origin.setdefault(words.origin_words(item), []).append(item.requirement)
-        for origin, lines in by_origin.items():
+            by_origin.setdefault(words.origin_words(item), []).append(item)
+        for origin, items in by_origin.items():
+            # A bare name adds nothing where the same place also gives a version of the package.
+            pinned = {item.name for item in items if "==" in item.requirement.partition(";")[0]}
+            lines = [item.requirement for item in items if canonicalize_name(item.requirement) not in pinned]
             if len(lines) > _MOST_REQUIREMENTS and not self.everything:
                 yield count(len(lines), "requirement"), f"{origin}; `{self.program} report --all` lists them"
             else:

@@ -66,6 +66,16 @@ def test_a_long_list_of_requirements_is_counted_unless_all_are_asked_for(tmp_pat
     assert "helper" in shown
 
 
+def test_a_package_that_one_place_both_names_and_pins_is_listed_once(tmp_path):
+    asked = [Declared(line, "the harness") for line in ("Some_Lib", "some-lib==1", "some-lib[x]", "other")]
+    lock = LockNote("lock", True, "uv", DAY, "3.11", tuple(asked))
+    run = results.run(tmp_path, [replace(results.case("one", "text"), lock=lock)])
+    console = Console(file=io.StringIO(), width=400)
+    Screen(console, replace(run, run=replace(run.run, command="lock"))).show()
+    shown = console.file.getvalue().split()
+    assert [item.requirement in shown for item in asked] == [False, True, True, True]
+
+
 @pytest.mark.parametrize("terminal", [True, False])
 def test_text_stays_text_in_a_terminal(run, terminal):
     console = Console(file=io.StringIO(), force_terminal=terminal, width=400)
