@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 from auditor.experiment.cell import Cell
 from auditor.experiment.symptoms import Symptom, symptoms
-from auditor.judging.causes.installers import not_built
+from auditor.judging.causes.installers import asking_for, not_built
 from auditor.judging.drift import packages_in
 from auditor.judging.failures import Failing
 from auditor.model.case import Phase
@@ -176,6 +176,15 @@ class Candidate:
         said = " ".join(self.cell.reader.logs(step.log))
         names = [*self.blamed, *not_built(said)]
         return [*names, *dependents(said, self.pins.text if self.pins else "", names)]
+
+    @property
+    def asking_for_the_unavailable(self) -> list[str]:
+        """The packages that depend on one that the index does not have, as the installer names them."""
+        if not (step := self.cell.run.failed_install):
+            return []
+        said = " ".join(self.cell.reader.logs(step.log))
+        absent = (cause.subject for cause in self.causes if cause.cause is CauseKind.PACKAGE_UNAVAILABLE)
+        return [name for package in absent if package for name in asking_for(said, package)]
 
     @property
     def on_the_stack(self) -> list[str]:

@@ -97,7 +97,7 @@ class VersionChoices:
             return
         if any(failure.absent for failure in self._best.failures):
             yield from versions.with_pytest_8(self._best.versions)
-        later = versions.later_dates(python, fixed_at, experiment.options.today or now())
+        later = versions.later_dates(python, fixed_at, since, experiment.options.today or now())
         yield from takewhile(lambda _: self.tried[-1].unresolvable, later)
         # Where a repair has helped, the harness's commands lack it and cannot work.
         wrong_python = any(cause.cause is CauseKind.PYTHON_VERSION for cause in self._best.causes)

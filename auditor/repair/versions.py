@@ -84,10 +84,15 @@ def earlier_dates(python: str, fixed: datetime, pinned: Mapping[str, datetime]) 
             )
 
 
-def later_dates(python: str, fixed: datetime, today: datetime) -> Iterator[VersionChoice]:
-    """Yield dates after the fix, since a tree can ask for a release that came out only after it."""
+def later_dates(
+    python: str, fixed: datetime, pinned_at: datetime | None, today: datetime
+) -> Iterator[VersionChoice]:
+    """Yield dates after the fix, since a tree can ask for a release that came out only after it.
+
+    A date before the harness's newest pin is left out, since its pins could not be met then.
+    """
     for words, days in (_A_MONTH, _SIX_MONTHS):
-        if (date := max(fixed, _OLDEST_DATE) + timedelta(days=days)) < today:
+        if (pinned_at or fixed) < (date := max(fixed, _OLDEST_DATE) + timedelta(days=days)) < today:
             yield VersionChoice(f"{words} after the fix", at_date(date, python))
 
 

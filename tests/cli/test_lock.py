@@ -185,6 +185,19 @@ def test_a_test_requirement_that_needs_a_system_library_is_left_out(
     assert (attempts[-1]["step"], attempts[-1]["works"]) == (step, True)
 
 
+@pytest.mark.parametrize("resolver", ["uv", "pip-compile"])
+def test_a_pin_that_needs_an_unavailable_package_is_given_up(with_index, own_index, tmp_path, resolver):
+    own_index.release("ownwrapper", "1.0", "2025-01-01", requires=["ownabsent>=1"])
+    own_index.release("ownkept", "1.0", "2025-01-01")
+    own_index.release("ownkept", "2.0", "2025-02-01")
+    file = projects.case_file(tmp_path, install=["pip install -e . ownwrapper==1.0 ownkept==1.0"])
+    case = with_index("lock", "--harness", file, "--runtime", "local", "--resolver", resolver).case
+    assert [(each["step"], each["works"]) for each in case["attempts"][1:]] == [
+        ("unpinning ownwrapper", False),
+        ("doing without ownwrapper", True),
+    ]
+
+
 @pytest.mark.parametrize(("compression", "data"), [("bz2", "notes"), ("gz", "example.org:443")])
 def test_a_pin_whose_archive_uv_refuses_is_kept(with_index, own_index, tmp_path, compression, data):
     setup = "from setuptools import setup\nsetup(name='ownancient', version='1.0', py_modules=[])\n"

@@ -158,7 +158,7 @@ def test_a_fix_older_than_its_python_starts_from_that_python_s_early_days():
 
 
 def test_later_dates_stop_at_today():
-    choices = versions.later_dates("3.11", DAY, parse_moment("2025-09-01"))
+    choices = versions.later_dates("3.11", DAY, None, parse_moment("2025-09-01"))
     assert [choice.versions.date for choice in choices] == [parse_moment("2025-07-01")]
 
 

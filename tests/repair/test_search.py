@@ -186,6 +186,15 @@ def test_an_earlier_date_keeps_the_pins_of_the_harness(tmp_path):
     assert (found.lock.pins.packages["helper"], found.lock.pins.packages["lib"]) == ("2.0", "1.0")
 
 
+def test_a_later_date_from_before_the_pins_of_the_harness_is_not_tried(tmp_path):
+    releases = {"helper": {"1.0": "2020-01-01", "2.0": "2025-10-01"}}
+    install = ["pip install -e . helper==2.0"]
+    found = Search(scripted(tmp_path, releases=releases, requires=["absent"], install=install)).run()
+    tried = {step for step, _ in steps(found)}
+    assert "the day of the harness's newest pin" in tried
+    assert not tried & {"a month after the fix", "unpinning helper"}
+
+
 def test_a_test_requirement_that_the_index_lacks_is_left_out(tmp_path):
     found = Search(scripted(tmp_path, install=["pip install -e . helper"])).run()
     assert steps(found)[-1] == ("doing without helper", "all phases")

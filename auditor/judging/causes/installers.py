@@ -26,6 +26,8 @@ _FETCHED = re.compile(rf"^ *(?:Collecting {NAME}(?![\w+.-]*:)|(?:Obtaining|Proce
 _REQUIRED = re.compile(
     rf"(?:user requested(?: \(constraint\))?|depends\s+on|you\s+require|Requirement\(')\s*{NAME}"
 )
+_FROM_BY_PIP = re.compile(rf"satisfies the requirement {NAME}\S* \(from (?!versions:){NAME}")
+_DEPENDS_BY_UV = re.compile(rf"(?<!\S){NAME}(?:[\[=<>]\S*)?\s+depends?\s+on\s+{NAME}")
 _FOLDER = re.compile(r"([A-Za-z][A-Za-z0-9.-]*?)[_-]\d")
 
 
@@ -39,6 +41,13 @@ def package_built(hit: RuleMatch) -> str | None:
 
 def not_built(log: str) -> list[str]:
     return list(dict.fromkeys(map(canonicalize_name, _BUILT.findall(log))))
+
+
+def asking_for(log: str, package: str) -> list[str]:
+    """Return the packages that the installer names as depending on this one."""
+    pairs = [(parent, child) for child, parent in _FROM_BY_PIP.findall(log)] + _DEPENDS_BY_UV.findall(log)
+    parents = (parent for parent, child in pairs if canonicalize_name(child) == canonicalize_name(package))
+    return list(dict.fromkeys(map(canonicalize_name, parents)))
 
 
 def is_build(hit: RuleMatch) -> bool:

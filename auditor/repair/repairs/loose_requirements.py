@@ -46,7 +46,8 @@ def for_harness_pins(candidate: Candidate, context: RepairContext) -> Iterator[R
 
 def _named(candidate: Candidate) -> list[str]:
     subjects = (cause.subject for cause in candidate.causes if cause.subject)
-    return [canonicalize_name(name) for name in (*subjects, *candidate.unbuildable)]
+    names = (*subjects, *candidate.unbuildable, *candidate.asking_for_the_unavailable)
+    return [canonicalize_name(name) for name in names]
 
 
 def _own_dependencies(candidate: Candidate, context: RepairContext) -> dict[str, str]:
