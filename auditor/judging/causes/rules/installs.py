@@ -107,9 +107,11 @@ RULES = (
         rf"|only\s+{NAME}[=<>]\S*\s+is\s+available\s+and\s+you\s+require\s+\3\b"
         rf"|on {NAME} \(.{{0,80}}\) which doesn't match any|installation candidates for {NAME}",
     ),
+    # A conflict takes two requirements. pip-compile's traceback lists one alone for a package that was not found.
     _rule(
         CONFLICT,
-        r"ResolutionImpossible|No solution found when resolving|version solving failed",
+        r"ResolutionImpossible(?!: \[Requirement(?!.*, RequirementInformation))"
+        r"|No solution found when resolving|version solving failed",
         installers.contested_package,
     ),
     _rule(CONFLICT, rf"Double requirement given: {NAME}| has requirement {NAME}.*, but you"),
