@@ -10,7 +10,7 @@ from packaging.pylock import Pylock
 
 from tests.support import projects
 from tests.support.command import codes
-from tests.support.index import source_archive, unbuildable
+from tests.support.index import source_archive, unbuildable, wheel
 
 pytestmark = pytest.mark.slow
 
@@ -190,7 +190,11 @@ def test_a_pin_that_needs_an_unavailable_package_is_given_up(with_index, own_ind
     own_index.release("ownwrapper", "1.0", "2025-01-01", requires=["ownabsent>=1"])
     own_index.release("ownkept", "1.0", "2025-01-01")
     own_index.release("ownkept", "2.0", "2025-02-01")
-    file = projects.case_file(tmp_path, install=["pip install -e . ownwrapper==1.0 ownkept==1.0"])
+    own_index.add(
+        "ownabsent", "ownabsent-1.0-py3-none-win_amd64.whl", wheel("ownabsent", "1.0"), "2025-01-01"
+    )
+    frozen = "ownabsent==1.0 ownwrapper==1.0 ownkept==1.0"
+    file = projects.case_file(tmp_path, install=[f"pip install -e . {frozen}"])
     case = with_index("lock", "--harness", file, "--runtime", "local", "--resolver", resolver).case
     assert [(each["step"], each["works"]) for each in case["attempts"][1:]] == [
         ("unpinning ownwrapper", False),

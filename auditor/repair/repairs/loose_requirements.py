@@ -30,10 +30,10 @@ def for_harness_pins(candidate: Candidate, context: RepairContext) -> Iterator[R
     """
     recipe, pins, own = candidate.recipe, context.first.harness_pins, _own_dependencies(candidate, context)
     resolved = candidate.pins.packages if candidate.pins else {}
-    name = next(
-        (name for name in _named(candidate) if name in pins and resolved.get(name, pins[name]) == pins[name]),
-        "",
-    )
+    # A pin that the recipe has left out already cannot be loosened, but the package that needs it can.
+    asked = {item.name for item in recipe.requirements} | own.keys()
+    named = (name for name in _named(candidate) if name in pins and name in asked)
+    name = next((name for name in named if resolved.get(name, pins[name]) == pins[name]), "")
     if name in own:
         others = (item for item in recipe.requirements if item.name != name)
         stated = Declared(own[name], "project dependencies", kind=RequirementKind.PROJECT)
