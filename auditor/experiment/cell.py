@@ -47,14 +47,19 @@ class Cell:
         """The causes of its failures, the deciding one first."""
         return self.reader.grouped(self.judgement.failing)
 
+    @property
+    def unavailable(self) -> list[str]:
+        """The packages that its failures name as not available."""
+        subjects = (cause.subject for cause in self.causes if cause.cause is CauseKind.PACKAGE_UNAVAILABLE)
+        return [canonicalize_name(subject) for subject in subjects if subject]
+
     def with_finding(self, found: Finding) -> "Cell":
         return replace(self, run=replace(self.run, findings=(found, *self.run.findings)))
 
     def uploaded_later(self, index: Index) -> dict[str, datetime]:
         """Return the missing packages whose files all came after the cutoff, with the first file's time."""
-        absent = (cause.subject for cause in self.causes if cause.cause is CauseKind.PACKAGE_UNAVAILABLE)
         found: dict[str, datetime] = {}
-        for name in map(canonicalize_name, filter(None, absent)):
+        for name in self.unavailable:
             uploads = [file.uploaded for file in index.files(name) if file.uploaded]
             if self.run.cutoff and uploads and min(uploads) >= self.run.cutoff:
                 found[name] = min(uploads)

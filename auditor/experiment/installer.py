@@ -59,7 +59,7 @@ class Installer:
     installed: Mapping[str, str] | None = None
     # The tree that has been put in place.
     tree: NamedTree | None = None
-    # uv files what it has built under the index's address, which holds the token of a grant.
+    # uv caches its builds by the index's address, which includes the proxy's token. One token keeps that cache valid.
     lasting_token: str = field(default_factory=new_token)
 
     @property

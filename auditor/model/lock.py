@@ -11,6 +11,8 @@ from auditor.model.outcomes import is_file
 from auditor.model.project import Declared
 from auditor.model.system import Service, SystemPackage
 
+# Where pip installs a lock's packages, these come first, so that it can build source archives.
+PIP_BUILD_TOOLS = ("pip", "setuptools", "wheel")
 HOST_WARNING = (
     "This lock was proven in the local runtime, so it may depend on programs and libraries of that machine."
 )

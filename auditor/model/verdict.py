@@ -149,7 +149,7 @@ class CaseResult:
     provenance: CaseProvenance = field(default_factory=CaseProvenance)
     # Where several runs are joined: the folder of the run that this result comes from.
     run_folder: str | None = None
-    # A case without them, such as a Harbor task, cannot be opened by `shell` or graded by `grade`.
+    # A case without source trees, such as a Harbor task, cannot be opened by `shell` or graded by `grade`.
     has_source_trees: bool = True
 
     @property

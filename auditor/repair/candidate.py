@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 from auditor.experiment.cell import Cell
 from auditor.experiment.symptoms import Symptom, symptoms
-from auditor.judging.causes.installers import asking_for, not_built
+from auditor.judging.causes.installers import not_built, required_by
 from auditor.judging.drift import packages_in
 from auditor.judging.failures import Failing
 from auditor.model.case import Phase
@@ -168,23 +168,24 @@ class Candidate:
         kinds = (CauseKind.PACKAGE_UNAVAILABLE, CauseKind.RESOLUTION_CONFLICT)
         return self.reached is Stage.RESOLVE and any(cause.cause in kinds for cause in self.causes)
 
+    @cached_property
+    def _install_log(self) -> str:
+        """The output of the install step that failed, on one line. It is empty if none failed."""
+        step = self.cell.run.failed_install
+        return " ".join(self.cell.reader.logs(step.log)) if step else ""
+
     @property
     def unbuildable(self) -> list[str]:
         """The packages that did not build, then those that depend on one, as uv or its pins name them."""
-        if not (step := self.cell.run.failed_install):
+        if not self.cell.run.failed_install:
             return []
-        said = " ".join(self.cell.reader.logs(step.log))
-        names = [*self.blamed, *not_built(said)]
-        return [*names, *dependents(said, self.pins.text if self.pins else "", names)]
+        names = [*self.blamed, *not_built(self._install_log)]
+        return [*names, *dependents(self._install_log, self.pins.text if self.pins else "", names)]
 
     @property
-    def asking_for_the_unavailable(self) -> list[str]:
+    def dependents_of_unavailable(self) -> list[str]:
         """The packages that depend on one that the index does not have, as the installer names them."""
-        if not (step := self.cell.run.failed_install):
-            return []
-        said = " ".join(self.cell.reader.logs(step.log))
-        absent = (cause.subject for cause in self.causes if cause.cause is CauseKind.PACKAGE_UNAVAILABLE)
-        return [name for package in absent if package for name in asking_for(said, package)]
+        return [name for package in self.cell.unavailable for name in required_by(self._install_log, package)]
 
     @property
     def on_the_stack(self) -> list[str]:

@@ -239,6 +239,7 @@ class Checker:
 
 
 def _resolver_input(recipe: Recipe, versions: Versions) -> str:
+    """Return a key that is equal for candidates that would resolve to the same pins."""
     return key_of(
         requirements_input(recipe),
         recipe.overriding,

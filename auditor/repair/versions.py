@@ -31,7 +31,7 @@ class VersionChoice:
     # The requirements that go with these versions, if they are not the recipe's.
     requirements: tuple[Declared, ...] = ()
     overriding: tuple[str, ...] | None = None
-    # The lock of another case that they come from.
+    # The lock of another case, if these versions come from one.
     lock: Lock | None = None
 
 

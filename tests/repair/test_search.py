@@ -56,12 +56,8 @@ def test_bug_fix_releases_of_a_suspect_count_as_one_release(tmp_path):
     experiment = scripted(
         tmp_path, vulnerable_tree_breaks, releases, requires=["pyyaml"], curated_at="2025-08-01"
     )
-    found = Search(experiment).run()
-    assert (found.best.works, found.best.recipe.python, found.best.pins.packages["pyyaml"]) == (
-        True,
-        "3.11",
-        "1.0",
-    )
+    best = Search(experiment).run().best
+    assert (best.works, best.recipe.python, best.pins.packages["pyyaml"]) == (True, "3.11", "1.0")
 
 
 def test_versions_are_varied_on_another_python_until_the_blamed_package_has_changed(tmp_path):
@@ -78,12 +74,8 @@ def test_versions_are_varied_on_another_python_until_the_blamed_package_has_chan
         return vulnerable_tree_breaks(run)
 
     experiment = scripted(tmp_path, failures, releases, requires=["pyyaml", "other"], curated_at="2025-11-20")
-    found = Search(experiment).run()
-    assert (found.best.works, found.best.recipe.python, found.best.pins.packages["pyyaml"]) == (
-        True,
-        "3.10",
-        "1.0",
-    )
+    best = Search(experiment).run().best
+    assert (best.works, best.recipe.python, best.pins.packages["pyyaml"]) == (True, "3.10", "1.0")
 
 
 def test_a_release_from_after_the_fix_is_found_at_a_later_date(tmp_path):

@@ -54,25 +54,25 @@ def opened(browser, text):
     return page
 
 
+def lock_summary(folder, requirements, everything=False):
+    lock = LockNote("lock", True, "uv", DAY, "3.11", tuple(requirements))
+    run = results.run(folder, [replace(results.case("one", "text"), lock=lock)])
+    console = Console(file=io.StringIO(), width=400)
+    Screen(console, replace(run, run=replace(run.run, command="lock")), everything=everything).show()
+    return console.file.getvalue()
+
+
 @pytest.mark.parametrize("everything", [True, False])
 def test_a_long_list_of_requirements_is_counted_unless_all_are_asked_for(tmp_path, everything):
     frozen = [Declared(f"lib{number}==1", "the harness") for number in range(30)]
-    lock = LockNote("lock", True, "uv", DAY, "3.11", (*frozen, Declared("helper", "tox.ini")))
-    run = results.run(tmp_path, [replace(results.case("one", "text"), lock=lock)])
-    console = Console(file=io.StringIO(), width=400)
-    Screen(console, replace(run, run=replace(run.run, command="lock")), everything=everything).show()
-    shown = console.file.getvalue()
+    shown = lock_summary(tmp_path, [*frozen, Declared("helper", "tox.ini")], everything)
     assert ("lib29==1" in shown, "30 requirements" in shown) == (everything, not everything)
     assert "helper" in shown
 
 
 def test_a_package_that_one_place_both_names_and_pins_is_listed_once(tmp_path):
     asked = [Declared(line, "the harness") for line in ("Some_Lib", "some-lib==1", "some-lib[x]", "other")]
-    lock = LockNote("lock", True, "uv", DAY, "3.11", tuple(asked))
-    run = results.run(tmp_path, [replace(results.case("one", "text"), lock=lock)])
-    console = Console(file=io.StringIO(), width=400)
-    Screen(console, replace(run, run=replace(run.run, command="lock"))).show()
-    shown = console.file.getvalue().split()
+    shown = lock_summary(tmp_path, asked).split()
     assert [item.requirement in shown for item in asked] == [False, True, True, True]
 
 

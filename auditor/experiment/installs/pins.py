@@ -17,7 +17,7 @@ from auditor.experiment.session import Session
 from auditor.index.view import View
 from auditor.model.case import Side
 from auditor.model.keys import key_of
-from auditor.model.lock import Pins, Recipe, keeping_changes, project_install
+from auditor.model.lock import PIP_BUILD_TOOLS, Pins, Recipe, keeping_changes, project_install
 from auditor.model.project import RequirementKind
 from auditor.model.record import Step
 from auditor.runtimes.interface import Snapshot
@@ -25,7 +25,6 @@ from auditor.runtimes.runtime import Runtime
 
 # Packages are compiled once, or each phase would compile them in its own copy. Tests seldom import these.
 _NOT_COMPILED = "/site-packages/(pip|setuptools|pygments/lexers|.+/tests)/"
-_PIP_TOOLS = ("pip", "setuptools", "wheel")
 _COMPILED_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".f", ".f90", ".pyx", ".rs")
 
 
@@ -139,7 +138,9 @@ class PinnedInstall(Install):
         line = f"{uv} {pinned}"
         if self.recipe.packages_need_pip:
             tools = [
-                f"{name}=={version}" for name, version in self._pins.packages.items() if name in _PIP_TOOLS
+                f"{name}=={version}"
+                for name, version in self._pins.packages.items()
+                if name in PIP_BUILD_TOOLS
             ]
             line = f"{uv} {shlex.join(tools)} && python -m pip install --no-compile --no-deps {pinned}"
         line += f" && {uv} {shlex.join(self._pins.undated)}" if self._pins.undated else ""

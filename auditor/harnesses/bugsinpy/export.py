@@ -23,9 +23,8 @@ from auditor.harnesses.locked_commands import (
     with_exclusions,
 )
 from auditor.model.case import Case
-from auditor.model.lock import Lock, Pins, Recipe
+from auditor.model.lock import PIP_BUILD_TOOLS, Lock, Pins, Recipe
 
-_BUILD_TOOLS = ("pip", "setuptools", "wheel")
 _MOST_COMMANDS = 20
 _PLAIN = re.compile(r"[\w@%+=:,./\[\] -]+")
 _OF_ONE_COMMIT = b"git show --name-only"
@@ -107,7 +106,7 @@ def _requirements(pins: Pins) -> list[str]:
         ordered = list(TopologicalSorter(needs).static_order())
     except CycleError:
         ordered = sorted(needs, key=lambda name: len(needs[name]))
-    ordered.sort(key=lambda name: name not in _BUILD_TOOLS)
+    ordered.sort(key=lambda name: name not in PIP_BUILD_TOOLS)
     return [f"{name}=={pins.packages[name]}" for name in ordered]
 
 

@@ -26,8 +26,9 @@ _FETCHED = re.compile(rf"^ *(?:Collecting {NAME}(?![\w+.-]*:)|(?:Obtaining|Proce
 _REQUIRED = re.compile(
     rf"(?:user requested(?: \(constraint\))?|depends\s+on|you\s+require|Requirement\(')\s*{NAME}"
 )
-_FROM_BY_PIP = re.compile(rf"satisfies the requirement {NAME}\S* \(from (?!versions:){NAME}")
-_DEPENDS_BY_UV = re.compile(rf"(?<!\S){NAME}(?:[\[=<>]\S*)?\s+depends?\s+on\s+{NAME}")
+# pip names the dependency and then the package that needs it. uv names them in the opposite order.
+_PIP_DEPENDENCY = re.compile(rf"satisfies the requirement {NAME}\S* \(from (?!versions:){NAME}")
+_UV_DEPENDENCY = re.compile(rf"(?<!\S){NAME}(?:[\[=<>]\S*)?\s+depends?\s+on\s+{NAME}")
 _FOLDER = re.compile(r"([A-Za-z][A-Za-z0-9.-]*?)[_-]\d")
 
 
@@ -43,9 +44,9 @@ def not_built(log: str) -> list[str]:
     return list(dict.fromkeys(map(canonicalize_name, _BUILT.findall(log))))
 
 
-def asking_for(log: str, package: str) -> list[str]:
+def required_by(log: str, package: str) -> list[str]:
     """Return the packages that the installer names as depending on this one."""
-    pairs = [(parent, child) for child, parent in _FROM_BY_PIP.findall(log)] + _DEPENDS_BY_UV.findall(log)
+    pairs = [(parent, child) for child, parent in _PIP_DEPENDENCY.findall(log)] + _UV_DEPENDENCY.findall(log)
     parents = (parent for parent, child in pairs if canonicalize_name(child) == canonicalize_name(package))
     return list(dict.fromkeys(map(canonicalize_name, parents)))
 

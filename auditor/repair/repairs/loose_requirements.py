@@ -46,7 +46,7 @@ def for_harness_pins(candidate: Candidate, context: RepairContext) -> Iterator[R
 
 def _named(candidate: Candidate) -> list[str]:
     subjects = (cause.subject for cause in candidate.causes if cause.subject)
-    names = (*subjects, *candidate.unbuildable, *candidate.asking_for_the_unavailable)
+    names = (*subjects, *candidate.unbuildable, *candidate.dependents_of_unavailable)
     return [canonicalize_name(name) for name in names]
 
 
