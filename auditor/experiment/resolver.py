@@ -64,17 +64,19 @@ def resolve(
             "overriding.txt": "".join(f"{line}\n" for line in recipe.overriding).encode(),
         }
     )
-    options = ["--generate-hashes", "--no-header", "--quiet", "--output-file", "requirements.txt"]
+    options = ["--generate-hashes", "--no-header", "--output-file", "requirements.txt"]
     options += [f"--extra-index-url={index}" for index in recipe.indexes]
     if resolver == "uv":
         installer.put_uv()
+        options += ["--quiet"]
         options += ["--override", "overriding.txt"] if recipe.overriding else []
         options += ["--index-strategy", "unsafe-best-match"] if recipe.indexes else []
         program = f"./uv pip compile --no-config --python {installer.python}"
     elif (tool := _install_tool(installer, "pip-tools")).exit_code:
         return Resolution(None, tool)
     else:
-        options += ["--allow-unsafe", "--strip-extras", "--cache-dir=pip-tools"]
+        # With an older pip, only the verbose output names a package whose metadata could not be built.
+        options += ["--verbose", "--allow-unsafe", "--strip-extras", "--cache-dir=pip-tools"]
         # The last pip-tools for Python 3.6 has no choice of resolver.
         options += [] if recipe.python == "3.6" else ["--resolver=backtracking"]
         program = f"PYTHONPATH=tools {installer.python} -m piptools compile"

@@ -202,6 +202,23 @@ def test_a_pin_that_needs_an_unavailable_package_is_given_up(with_index, own_ind
     ]
 
 
+def test_a_package_whose_metadata_an_older_pip_cannot_build_is_named(with_index, own_index, tmp_path):
+    # uv refuses this kind of archive, so the search turns to pip-compile.
+    archive = source_archive("ownforeign", "1.0", {"setup.py": "raise SystemExit('Windows only')\n"}, "bz2")
+    own_index.add("ownforeign", "ownforeign-1.0.tar.bz2", archive, "2025-01-01")
+    setup = "from setuptools import setup\nsetup(name='ownancient', version='1.0', py_modules=[])\n"
+    archive = source_archive("ownancient", "1.0", {"setup.py": setup}, "bz2")
+    own_index.add("ownancient", "ownancient-1.0.tar.bz2", archive, "2025-01-01")
+    install = ["pip install -e . ownancient==1.0 ownforeign==1.0"]
+    file = projects.case_file(tmp_path, install=install, python="3.8")
+    case = with_index("lock", "--harness", file, "--runtime", "local", "--resolver", "uv").case
+    assert [(each["step"], each["works"]) for each in case["attempts"][1:4]] == [
+        ("installing the packages with pip", False),
+        ("unpinning ownforeign", False),
+        ("doing without ownforeign", True),
+    ]
+
+
 @pytest.mark.parametrize(("compression", "data"), [("bz2", "notes"), ("gz", "example.org:443")])
 def test_a_pin_whose_archive_uv_refuses_is_kept(with_index, own_index, tmp_path, compression, data):
     setup = "from setuptools import setup\nsetup(name='ownancient', version='1.0', py_modules=[])\n"

@@ -36,7 +36,7 @@ _OPENER = re.compile(
     r"""(?P<installed>Successfully\ installed\ |(?:Installed|Audited|Checked)\ \d+\ packages?\ in\ )
     |(?P<installing>Collecting\ |Looking\ in\ (?:indexes|links):|Obtaining\ |Processing\ [./]
         |Requirement\ already\ |WARNING:\ Retrying\ \(|Using\ C?Python\ \d|Resolved\ \d+\ package
-        |Installing\ dependencies\ from\ lock|Updating\ dependencies$|Reading\ package\ lists)
+        |Installing\ dependencies\ from\ lock|Updating\ dependencies$|Reading\ package\ lists|\ +ROUND\ \d+\ *$)
     |(?P<usage>ERROR:\ (?:usage:|not\ found:|file\ (?:or\ directory\ )?not\ found|found\ no\ collectors
         |Unknown\ config|Missing\ required\ plugins|Error\ importing\ plugin|while\ parsing\ the\ following
         |module\ or\ package\ not\ found|\S+\ 'minversion')|usage:\ \S*(?:py\.?test|__main__))
@@ -45,6 +45,7 @@ _OPENER = re.compile(
         |\ \ File\ "[^"]*",\ line\ \d+$)
     |(?P<aside>Exception\ (?:ignored|in\ thread)|Error\ in\ atexit|---\ Logging\ error)
     |(?P<install_error>\ {0,2}(?:ERROR:\ |error(?:\[E\d+\])?:\ |\N{MULTIPLICATION SIGN}\ )|E:\ |Command\ "
+        |\ {4}error:\ subprocess-exited-with-error$
         |No\ matching\ distribution|\ *Could\ not\ (?:find\ a\ version|install\ packages)
         |[^\s:]+:\d+:\d+:\ (?:fatal\ )?error:|Because\ \S+\ |The\ current\ project's
         |\S+\ \S+\ has\ requirement\ |\S+\ requires\ Python\ ')
