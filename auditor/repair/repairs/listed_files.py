@@ -156,5 +156,5 @@ class _ListedFiles:
                 *(path for path in files if path in security and path.startswith(self.folders)),
             )
             dropped = tuple(sorted({*recipe.dropped_files, *files}))
-            label = f"dropping {count(len(files), 'file')} that the harness lists and that are not the project's tests"
+            label = f"dropping {count(len(files), 'listed file')} that the project does not run as tests"
             yield RecipeChange(label, replace(recipe, dropped_files=dropped, data_files=data))
