@@ -103,9 +103,13 @@ class _TextLoader(yaml.BaseLoader):
 
 
 def read_yaml(path: Path) -> Any:
-    """Read a YAML file. A no-break space, as copied from a web page, is taken for a space."""
+    return parse_yaml(decode(read_bytes(path), path), path)
+
+
+def parse_yaml(text: str, path: Path) -> Any:
+    """Parse YAML. A no-break space, as copied from a web page, is taken for a space."""
     try:
-        return yaml.load(decode(read_bytes(path), path).replace("\xa0", " "), _TextLoader)
+        return yaml.load(text.replace("\xa0", " "), _TextLoader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else str(path)

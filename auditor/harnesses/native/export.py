@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from auditor.harnesses.interface import Proposal
 from auditor.harnesses.locked_commands import package_commands
 from auditor.harnesses.native.reader import FORMAT, case_of
@@ -15,6 +13,7 @@ from auditor.model.lock import Exclusion, Lock, Recipe
 from auditor.model.system import PackageSource, Service
 from auditor.model.times import stamp
 from auditor.store.documents import adapter, read_yaml
+from auditor.store.yaml_edits import with_fields
 
 
 def propose(case: Case, lock: Lock, data: Mapping[str, bytes]) -> list[Proposal]:
@@ -33,7 +32,7 @@ def propose(case: Case, lock: Lock, data: Mapping[str, bytes]) -> list[Proposal]
     for name in {"security", "suite"} & tests.keys():
         tests[name] = [path for path in tests[name] if path not in recipe.tests.files_left_out]
     support = {pins: lock.pins.text.encode()}
-    files = {file.name: yaml.safe_dump(document, sort_keys=False, width=200).encode(), **support}
+    files = {file.name: with_fields(file, document).encode(), **support}
     amended = case_of(document, file)
     return [Proposal(files, replace(amended, support={**amended.support, **support}), case.install)]
 
