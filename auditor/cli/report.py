@@ -48,7 +48,7 @@ def report(
     from auditor.cli.console import show_run
     from auditor.scheduling.join import join_runs
     from auditor.scheduling.results import judge_run
-    from auditor.store.runs import Run, find_run
+    from auditor.store.runs import Run, find_run, run_folders
 
     form = "json" if as_json else form
     if environment and form != "ids":
@@ -62,6 +62,12 @@ def report(
         show_run(result, everything=everything)
     else:
         click.echo(_written(result, form, wanted).encode(), nl=False)
+    # These formats do not show their run, and the latest may be a later command on a few of the cases.
+    if not runs and form in ("tsv", "ids", "csv", "latex") and len(run_folders(out)) > 1:
+        warn(
+            f"This is the latest run alone: {result.run_id}, which is `{result.run.command}` of "
+            f"{count(len(result.cases) + len(result.errors), 'case')}. For another run, give its id."
+        )
     for error in result.errors if form in ("tsv", "ids") else ():
         warn(f"{error.id} has no row. {error.message}")
     if form == "ids" and (unknown := [case.id for case in result.cases if wanted not in case.environments]):

@@ -64,6 +64,16 @@ def test_the_latest_result_of_each_case_counts_whatever_the_order(store, report)
     }
 
 
+def test_a_list_from_the_latest_of_several_runs_says_which_run_it_is(store, report):
+    store(1, case("one"), case("two"))
+    assert report("--format", "ids").err == ""
+    store(2, case("two"))
+    done = report("--format", "ids")
+    assert (done.code, done.out) == (0, "two\n")
+    assert "run-2, which is `audit` of 1 case" in " ".join(done.err.split())
+    assert report("run-2", "--format", "ids").err == ""
+
+
 def test_a_case_that_was_resumed_after_a_later_run_is_the_latest(store, report):
     runs = store(1, case("one", hours=5)), store(2, case("one", "unusable", hours=3))
     assert report(*runs, "--format", "ids").out == "one\n"
