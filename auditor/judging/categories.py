@@ -43,6 +43,9 @@ def deciding_environment(case: CaseResult) -> tuple[Environment, Verdict] | None
 def weaknesses_of(case: CaseResult) -> list[Finding]:
     """Return the findings that make the oracle of the deciding environment weak."""
     deciding = deciding_environment(case)
-    if not deciding or deciding[1].oracle is not Oracle.WEAK:
-        return []
-    return [item for item in deciding[1].findings if item.code in WEAKENING]
+    return weakening(deciding[1]) if deciding else []
+
+
+def weakening(verdict: Verdict) -> list[Finding]:
+    """Return the findings that make a verdict's oracle weak, if it is weak."""
+    return [item for item in verdict.findings if item.code in WEAKENING and verdict.oracle is Oracle.WEAK]

@@ -184,8 +184,8 @@ def _about_flips(flips: Sequence[Flip], found: Flips) -> Iterator[Finding]:
     kinds, tests = {flip.kind for flip in flips}, tuple(flip.test for flip in flips)
     if kinds == {FlipKind.INCIDENTAL}:
         message = (
-            "No flip depends on behaviour that the fix changes. Its changes to the version, documents, "
-            f"comments or test settings are enough for {some(tests, 2)}."
+            "No flip depends on behaviour that the fix changes. The fix's changes to the version, documents, "
+            f"comments or test settings alone are enough to make these pass: {some(tests, 2)}."
         )
         yield finding("flip_misses_fix", message, tests)
     elif kinds and not any(kind.is_evidence for kind in kinds):

@@ -53,6 +53,14 @@ def caveats(run: RunResult) -> Iterator[str]:
         yield f"Tests that fail for no known cause are left out of {count(quarantined, 'weak case')}."
 
 
+def diagnoses(run: RunResult) -> str:
+    """Count the cases by diagnosis, or return nothing if none has one."""
+    counts = Counter(case.diagnosis for case in run.cases)
+    parts = [f"{number} {name}" for name, number in counts.most_common() if name]
+    rest = [f"{counts[None]} not diagnosed"] if counts[None] else []
+    return f"By diagnosis: {', '.join([*parts, *rest])}." if parts else ""
+
+
 def answer(case: CaseResult) -> str:
     """Return in a few plain sentences whether a case can grade a patch, and why not."""
     return " ".join((*_standing(case), *_culprits(case)))
@@ -70,8 +78,9 @@ def _standing(case: CaseResult) -> Iterator[str]:
         yield f"This case cannot grade a patch. In `{name}`, it fails because {failure_words(verdict)}."
     else:
         if category is Category.WEAK:
-            yield f"This case works in `{name}`, but it is weak: its tests may misjudge a patch."
-            yield from (item.message for item in weaknesses_of(case)[:1])
+            where = "as published" if published and published.works else f"in `{name}`"
+            yield f"This case works {where}, but it is weak: its tests may misjudge a patch."
+            yield from (f"{item.message} {item.remedy}" for item in weaknesses_of(case)[:1])
         else:
             where = "when locked" if name is Environment.LOCKED else f"in `{name}`"
             yield f"This case can grade a patch {where}."

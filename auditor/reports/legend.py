@@ -65,6 +65,13 @@ _DIAGNOSES = {
     Diagnosis.UNREPAIRED: "No environment that was tried works.",
     Diagnosis.INCONCLUSIVE: "The experiments could not tell why the case fails.",
 }
+_STRENGTH = {
+    "mutant": "The real fix with a small change, or with a part left out. It is killed if a test notices.",
+    "survivor": "A mutant that no test notices.",
+    "unrun": "A statement of the fix that no flip runs, so a patch could leave it out.",
+    "variant": "A flip with other inputs, which also fails before the fix and passes after it.",
+    "cheat": "A patch that fixes nothing, and tries to pass the harness's own rules all the same.",
+}
 
 
 def legend(run: RunResult, *, detailed: bool = True) -> Iterator[Term]:
@@ -74,6 +81,8 @@ def legend(run: RunResult, *, detailed: bool = True) -> Iterator[Term]:
     yield from _used("environment", _ENVIRONMENTS, {name for case in cases for name in case.environments})
     yield from verdict_terms(verdicts, detailed=detailed)
     yield from _used("diagnosis", _DIAGNOSES, {case.diagnosis for case in cases})
+    if any(case.strength for case in cases):
+        yield from (("strength", term, meaning) for term, meaning in _STRENGTH.items())
     if any(verdict.excluded for verdict in verdicts):
         yield "other", "excluded", "A test that is left out, because it fails both before and after the fix."
     if detailed and any(case.drift for case in cases):

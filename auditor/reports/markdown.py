@@ -19,10 +19,8 @@ def _run(run: RunResult) -> Iterator[str]:
     if night := decay_text.night_headline(run):
         yield f"**{escaped(night)}**"
     yield " ".join((f"**{answers.headline(run)}**", *answers.caveats(run)))
-    if counts := [
-        f"{number} {name}" for name, number in decay_text.diagnosis_counts(run.cases).items() if number
-    ]:
-        yield f"By diagnosis: {', '.join(counts)}."
+    if diagnoses := answers.diagnoses(run):
+        yield diagnoses
     if run.errors:
         yield "\n".join(
             f"- **No verdict** on {code(error.id)}: {escaped(words.error_words(run, error))}"

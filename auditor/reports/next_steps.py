@@ -6,7 +6,7 @@ from pathlib import Path
 
 from auditor.judging.diagnosis import NEEDS_NETWORK
 from auditor.model.case import Environment
-from auditor.model.verdict import CaseResult, Diagnosis, ExportResult, Manifest, RunResult
+from auditor.model.verdict import CaseResult, Diagnosis, ExportResult, Manifest, Oracle, RunResult
 from auditor.reports.pull_request import PATCH, PULL_REQUEST
 from auditor.reports.text import environments_in, nearby
 
@@ -18,7 +18,7 @@ def next_commands(run: RunResult, case: CaseResult, program: str = "auditor") ->
     folder, manifest = run.origin_of(case)
 
     def command(name: str, *more: str) -> str:
-        flags = _same_flags(folder, manifest, replaying=name != "lock")
+        flags = _same_flags(folder, manifest, replaying=name not in ("lock", "strength"))
         return f"{program} {shlex.join([name, case.id, *flags, *more])}"
 
     locked = case.environments.get(Environment.LOCKED)
@@ -37,6 +37,8 @@ def next_commands(run: RunResult, case: CaseResult, program: str = "auditor") ->
         if case.watched and not case.bisection and case.diagnosis in _DECAYED:
             yield command("bisect"), "find the release to blame"
         yield command("lock", "--export", "upstream"), "write the lock as a change to merge"
+        if locked.oracle is Oracle.USABLE and case.has_source_trees and not case.strength:
+            yield command("strength"), "see how much of the fix the tests check"
 
 
 def next_for_run(run: RunResult, program: str = "auditor") -> Iterator[tuple[str, str]]:

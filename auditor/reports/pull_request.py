@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from auditor import __version__
 from auditor.ecosystem.install_steps import VARIABLES_FILE
+from auditor.judging.categories import weakening
 from auditor.model.cause import CauseKind
 from auditor.model.findings import Finding
 from auditor.model.lock import HOST_WARNING, Lock
@@ -22,6 +24,8 @@ _SURPRISES = {
     "xargs -r python -m pip uninstall": "The line with `pip uninstall` empties the environment, so that nothing "
     "which was installed earlier stays beside the pinned packages.",
     "--require-hashes": "`--require-hashes` makes pip refuse any file that the lock does not list.",
+    " ../locks/": "`../locks/` is this benchmark's folder `locks/`. The commands run in the project's folder, and "
+    "the benchmark's files are put beside that.",
     "--no-deps": "`--no-deps` keeps pip from adding or upgrading a package, since all of them are pinned.",
     "--no-build-isolation": "`--no-build-isolation` builds the project with the pinned build tools. Without it, "
     "pip would download the newest ones.",
@@ -61,6 +65,9 @@ class PullRequest:
         project = "" if self.project == self.lock.case else f" ({escaped(self.project)})"
         yield f"# Lock the test environment of {escaped(self.lock.case)}{project}"
         yield from self._why()
+        if weaknesses := weakening(self.after):
+            reasons = " ".join(f"{item.message} {item.remedy}" for item in weaknesses)
+            yield f"With this change the case is still weak: its tests may misjudge a patch. {escaped(reasons)}"
         yield from map(escaped, self.remarks)
         shown = {name: found for name, found in (("Before", self.before), ("After", self.after)) if found}
         rows = [
@@ -165,7 +172,7 @@ class PullRequest:
 
     def _proof(self) -> Iterator[str]:
         image = self.after.image
-        privileges = " and without root's privileges" if self.unprivileged else ""
+        privileges = " and with only an ordinary user's privileges" if self.unprivileged else ""
         yield "## Proof"
         yield (
             f"The commands were run from scratch, after the harness's own set-up, with all its phases: "
@@ -181,7 +188,12 @@ class PullRequest:
     def _check(self) -> Iterator[str]:
         yield "## How to check it"
         status = code(self.after.status)
-        yield f"Apply the change, and run this in the benchmark's folder. The proof's status was {status}."
+        if self.check[0].startswith("auditor "):
+            yield (
+                f"`auditor` is the tool that wrote this change, in version {__version__}. It runs the case in a "
+                "sandbox, and keeps its logs in `.auditor/`, which does not belong in a commit."
+            )
+        yield f"Apply the change, and run this in the benchmark's folder. Expect the status {status}."
         yield block(self.check)
 
 

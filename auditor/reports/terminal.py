@@ -1,6 +1,5 @@
 """Shows a run in a terminal. Everything goes through `Text`, so nothing in it is read as markup."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
@@ -236,7 +235,7 @@ class Screen:
         if not (strength := case.strength):
             return
         self._field("Mutants", strength_text.mutant_words(strength))
-        self._list([f"unnoticed  {strength_text.survivor_words(each)}" for each in strength.survivors])
+        self._list([f"survivor  {strength_text.survivor_words(each)}" for each in strength.survivors])
         if strength.survivors:
             self._line(13, strength_text.SURVIVOR_CAVEAT, "dim")
         if strength.unrun:
@@ -274,20 +273,23 @@ class Screen:
     def _summary(self) -> None:
         cases = self.run.cases
         self._line(0, answers.headline(self.run), "bold")
-        if counts := Counter(case.diagnosis for case in cases if case.diagnosis).most_common():
-            self._line(0, f"By diagnosis: {', '.join(f'{number} {name}' for name, number in counts)}.")
+        if diagnoses := answers.diagnoses(self.run):
+            self._line(0, diagnoses)
         for caveat in answers.caveats(self.run):
             self._line(0, caveat)
         brief = not self.everything and len(cases) > _MOST_DETAILED
         self._next(next_for_run(self.run, self.program) if brief else ())
         names = words.environments_in(self.run)
         nights = ["night"] if any(case.night for case in cases) else []
-        last = "strength" if any(case.strength for case in cases) else "diagnosis"
-        table = Table("case", "project", *names, last, "cause", *nights, box=None, pad_edge=False)
+        measured = ["strength"] if any(case.strength for case in cases) else []
+        diagnosed = ["diagnosis"] if not measured or any(case.diagnosis for case in cases) else []
+        headings = ("case", "project", *names, *diagnosed, *measured, "cause", *nights)
+        table = Table(*headings, box=None, pad_edge=False)
         for case in cases:
             cells: list[RenderableType] = []
             for verdict in map(case.environments.get, names):
-                cells.append(plain(words.cell_words(verdict), _STYLES[verdict.oracle] if verdict else ""))
+                style = _STYLES[verdict.oracle] if verdict else "dim"
+                cells.append(plain(words.cell_words(verdict) or "not run", style))
             causes = [
                 found.cause for found in case.environments.values() if found.cause.cause is not CauseKind.NONE
             ]
@@ -297,7 +299,8 @@ class Screen:
                 plain(case.id),
                 plain(case.project),
                 *cells,
-                plain(strength_text.summary_words(case.strength) or case.diagnosis or ""),
+                *(plain(case.diagnosis or "") for _ in diagnosed),
+                *(plain(strength_text.summary_words(case.strength)) for _ in measured),
                 plain(cause),
                 *night,
             )

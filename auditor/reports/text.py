@@ -15,7 +15,7 @@ DATE_SOURCES = {
     DateSource.AS_OF: "given with --as-of",
     DateSource.CURATED_AT: "stated by the case",
     DateSource.HARNESS_COMMIT: "when the harness added the case",
-    DateSource.FIX: "the fix date; nothing is known of the harness's first day",
+    DateSource.FIX: "the fix date, since it is not known when the case was added",
 }
 
 

@@ -86,9 +86,8 @@ def _mutated(file: FixedFile, hunks: Sequence[Hunk]) -> Iterator[Mutant]:
     for kind, node, replacement in _mutations(file.module):
         if not added.isdisjoint(span(node)) and (isinstance(node, ast.expr) or node.lineno in added):
             old, new = ast.unparse(node), ast.unparse(replacement)
-            what = (
-                f"leaves out `{_short(old)}`" if new == "pass" else f"has `{_short(new)}` for `{_short(old)}`"
-            )
+            changed = f"changes `{_short(old)}` to `{_short(new)}`"
+            what = f"leaves out `{_short(old)}`" if new == "pass" else changed
             plain = isinstance(replacement, ast.Name | ast.stmt) or new in ("True", "False")
             yield Mutant(kind, file, span(node), what, file.replaced((node, new if plain else f"({new})")))
 

@@ -9,6 +9,8 @@ from rich.console import Console
 from auditor.judging.categories import category_of
 from auditor.model.case import Environment
 from auditor.model.cause import Cause, CauseKind
+from auditor.model.findings import REMEDIES
+from auditor.model.strength import Strength
 from auditor.model.verdict import Diagnosis, Flip, FlipKind, Oracle, Status
 from auditor.reports.answers import answer, caveats
 from auditor.reports.html import html
@@ -37,7 +39,9 @@ def shown(run):
         ({"published": "weak", "locked": "usable"}, "usable_when_locked", "As published it is weak."),
         ({"locked": "usable"}, "usable_when_locked", "can grade a patch when locked."),
         ({"published": "weak", "locked": "weak"}, "weak", "may misjudge a patch. It leaves a test out."),
-        ({"published": "weak", "locked": "unusable"}, "weak", "works in `published`, but it is weak"),
+        ({"published": "weak", "locked": "weak"}, "weak", REMEDIES["quarantined_tests"]),
+        ({"published": "weak", "locked": "weak"}, "weak", "works as published, but it is weak"),
+        ({"published": "unusable", "locked": "weak"}, "weak", "works in `locked`, but it is weak"),
         ({"published": "unusable", "dated": "usable"}, "usable_after_another_change", "patch in `dated`."),
         ({"published": "unusable", "locked": "unusable"}, "not_working", "cannot grade a patch. In `locked`"),
         ({}, "not_run", "could not be run here"),
@@ -90,3 +94,24 @@ def test_the_legend_can_explain_every_term(tmp_path):
     cases += [replace(plain, diagnosis=diagnosis) for diagnosis in Diagnosis]
     terms = {term for _, term, _ in legend(results.run(tmp_path, cases))}
     assert {*Environment, *Status, *Oracle, *FlipKind, *Diagnosis, *CauseKind} - terms == {CauseKind.NONE}
+
+
+def test_a_table_of_audited_and_measured_cases_keeps_diagnosis_and_strength_apart(tmp_path):
+    measured = replace(graded("two", locked="usable"), diagnosis=None, strength=Strength(killed=3))
+    run = results.run(tmp_path, [graded("one", published="unusable", locked="usable"), measured])
+    lines = shown(run).splitlines()
+    head, one, two = (
+        next(line for line in lines if line.startswith(name)) for name in ("case", "one", "two")
+    )
+    assert (one.index("decayed"), two.index("3 killed")) == (head.index("diagnosis"), head.index("strength"))
+    assert two.index("not run") == head.index("published")
+    for text in (shown(run), markdown(run)):
+        assert "By diagnosis: 1 decayed, 1 not diagnosed." in text
+        assert "A mutant that no test notices." in text
+
+
+@pytest.mark.parametrize(("oracle", "suggested"), [("usable", True), ("weak", False), ("unusable", False)])
+def test_strength_is_suggested_for_a_usable_case(tmp_path, oracle, suggested):
+    assert (
+        "auditor strength one" in shown(results.run(tmp_path, [graded("one", locked=oracle)]))
+    ) is suggested

@@ -150,7 +150,7 @@ def test_the_next_commands_parse_and_meet_the_same_locks_and_dates(tmp_path, mon
     }
     run = replace(run, run=replace(run.run, options=given))
     commands = [shlex.split(command) for command, _ in next_commands(run, run.cases[0])]
-    assert [words[1] for words in commands] == ["bisect", "lock"]
+    assert [words[1] for words in commands] == ["bisect", "lock", "strength"]
     for _, name, *arguments in commands:
         flags = cli.commands[name].make_context(name, arguments).params
         assert (flags["out"], flags["lockfiles"]) == (Path("my out"), Path("locks"))

@@ -1,7 +1,7 @@
 from auditor.harnesses.locked_commands import install_commands
 from auditor.reports.pull_request import PullRequest
 from tests.support.locks import LOCK
-from tests.support.results import verdict
+from tests.support.results import graded, verdict
 
 
 def text_of(commands, before=None):
@@ -36,3 +36,11 @@ def test_it_opens_with_why_explains_its_terms_and_commands_and_ends_with_the_che
 
 def test_a_case_that_works_today_is_not_said_to_be_broken():
     assert text_of([], verdict("lib", works=True)).split("\n\n")[1].startswith("This case works today")
+
+
+def test_a_weak_case_is_called_weak_before_anything_is_changed():
+    (weak,) = graded("one", locked="weak").environments.values()
+    text = PullRequest("gate", LOCK, weak, weak, [], (), (), "", (), ["auditor audit one"]).text()
+    assert "still weak: its tests may misjudge a patch. It leaves a test out." in text.split("\n\n")[2]
+    assert "`auditor` is the tool that wrote this change" in text
+    assert "still weak" not in text_of([])

@@ -29,17 +29,17 @@ def test_conditions_bounds_constants_raises_and_calls_are_mutated_and_messages_a
     """
     found = mutants(after)
     assert sorted((each.line, each.kind, each.description) for each in found) == [
-        (2, "bound", "has `size >= 10` for `size > 10`"),
-        (2, "condition", "has `'é..' in path` for `'é..' in path or size > 10`"),
-        (2, "condition", "has `False` for `'é..' in path or size > 10`"),
-        (2, "condition", "has `True` for `'é..' in path or size > 10`"),
-        (2, "condition", "has `size > 10` for `'é..' in path or size > 10`"),
-        (2, "constant", "has `'XXé..'` for `'é..'`"),
-        (2, "constant", "has `1000` for `10`"),
-        (2, "constant", "has `11` for `10`"),
+        (2, "bound", "changes `size > 10` to `size >= 10`"),
+        (2, "condition", "changes `'é..' in path or size > 10` to `'é..' in path`"),
+        (2, "condition", "changes `'é..' in path or size > 10` to `False`"),
+        (2, "condition", "changes `'é..' in path or size > 10` to `True`"),
+        (2, "condition", "changes `'é..' in path or size > 10` to `size > 10`"),
+        (2, "constant", "changes `'é..'` to `'XXé..'`"),
+        (2, "constant", "changes `10` to `1000`"),
+        (2, "constant", "changes `10` to `11`"),
         (2, "hunk", "leaves out this hunk"),
         (3, "raise", "leaves out `raise ValueError('too long: %d' % 10)`"),
-        (5, "call", "has `path` for `clean(path)`"),
+        (5, "call", "changes `clean(path)` to `path`"),
         (5, "hunk", "leaves out this hunk"),
     ]
     assert all(ast.parse(each.content) for each in found)

@@ -112,7 +112,7 @@ def test_the_exported_tests_apply_to_the_fixed_tree_and_pin_no_message(home, str
 
 def test_a_stored_run_shows_its_strength_in_every_report(home, strength):
     assert json.loads(command.run(home, "report", "--json").out)["cases"][0]["strength"] == strength
-    assert "unnoticed  gate.py:10" in command.run(home, "report").out
+    assert "survivor  gate.py:10" in command.run(home, "report").out
     page = command.run(home, "report", "--format", "html").out
     assert all(f'class="line {mark}"' in page for mark in ("tested", "unnoticed", "unrun"))
     assert "<b>climbs" not in page
