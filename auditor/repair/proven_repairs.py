@@ -20,6 +20,7 @@ _KINDS = {
     "test_variables": RepairKind.VARIABLES,
     "build_variables": RepairKind.VARIABLES,
     "clock": RepairKind.CLOCK,
+    "build_flags": RepairKind.INSTALLER,
     "needs_pip": RepairKind.INSTALLER,
     "packages_need_pip": RepairKind.INSTALLER,
 }

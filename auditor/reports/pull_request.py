@@ -29,6 +29,8 @@ _SURPRISES = {
     "--no-deps": "`--no-deps` keeps pip from adding or upgrading a package, since all of them are pinned.",
     "--no-build-isolation": "`--no-build-isolation` builds the project with the pinned build tools. Without it, "
     "pip would download the newest ones.",
+    "editable_mode=compat": "`editable_mode=compat` puts the project on Python's path, as setuptools did at the "
+    "time of the fix. Its newer import hook makes a test fail.",
     "PIP_CONSTRAINT": "`PIP_CONSTRAINT` holds every later pip command to the pinned versions.",
     "UV_CONSTRAINT": "`UV_CONSTRAINT` holds every later uv command to the pinned versions.",
     "--deselect": "`--deselect` leaves out the tests that are listed as excluded below.",

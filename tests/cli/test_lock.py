@@ -144,6 +144,30 @@ def test_a_project_table_that_uv_refuses_is_installed_with_pip(with_index, tmp_p
     assert "pip of its time" in case["attempts"][1]["step"]
 
 
+def test_an_old_project_that_the_import_hook_of_setuptools_breaks_is_installed_without_it(
+    with_index, tmp_path
+):
+    files = {
+        "pyproject.toml": '[build-system]\nrequires = ["setuptools"]\nbuild-backend = "setuptools.build_meta"\n',
+        "setup.py": "from setuptools import setup\nsetup(name='gate', py_modules=['gate'], packages=['plugins'])\n",
+        "plugins/__init__.py": "",
+        "tests/test_plugins.py": """
+            import importlib, pytest
+
+            def test_no_plugin_has_an_empty_name():
+                with pytest.raises(ImportError):
+                    importlib.import_module("plugins.")
+        """,
+    }
+    file = projects.case_file(tmp_path, files, python="3.8", curated_at="2020-06-01")
+    case = with_index("lock", "--harness", file, "--runtime", "local", "--resolver", "uv").case
+    assert [(each["step"], each["works"]) for each in case["attempts"]] == [
+        ("curation time", False),
+        ("installing the project without setuptools' import hook", True),
+    ]
+    assert [repair["kind"] for repair in case["lock"]["repairs"]] == ["installer"]
+
+
 def test_a_listed_script_that_never_ends_its_import_is_named_and_dropped(with_index, tmp_path):
     files = {"tests/test_server.py": "import time\n\ntime.sleep(600)\n"}
     root = projects.workspace(tmp_path / "harness", files)
