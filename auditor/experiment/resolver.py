@@ -25,6 +25,8 @@ from auditor.store.documents import adapter
 # The tools are dated too, so that the same input gives the same bytes.
 _TOOLS = View(datetime(2026, 12, 24, tzinfo=UTC))
 _CANNOT_START = (126, 127)
+# The last pip-tools for Python 3.7 does not start with the last pip for it.
+_PIP_TOOLS = ("pip-tools", "pip<23.2; python_version == '3.7'")
 
 
 def read_metadata(installer: Installer, case: Case, tree: NamedTree, view: View) -> Metadata:
@@ -72,7 +74,7 @@ def resolve(
         options += ["--override", "overriding.txt"] if recipe.overriding else []
         options += ["--index-strategy", "unsafe-best-match"] if recipe.indexes else []
         program = f"./uv pip compile --no-config --python {installer.python}"
-    elif (tool := _install_tool(installer, "pip-tools")).exit_code:
+    elif (tool := _install_tool(installer, *_PIP_TOOLS)).exit_code:
         return Resolution(None, tool)
     else:
         # With an older pip, only the verbose output names a package whose metadata could not be built.
@@ -103,7 +105,7 @@ def _after_preparation(steps: Sequence[str], shell: str) -> str:
     return "".join(f"(\n{line}\n)\n" for line in steps) + shell
 
 
-def _install_tool(installer: Installer, name: str) -> Step:
+def _install_tool(installer: Installer, *requirements: str) -> Step:
     installer.put_uv()
-    shell = f"./uv pip install --no-config --python {installer.python} --target tools {name}"
-    return installer.run("tools", shell, _TOOLS, in_tree=False)
+    shell = f"./uv pip install --no-config --python {installer.python} --target tools"
+    return installer.run("tools", f"{shell} {shlex.join(requirements)}", _TOOLS, in_tree=False)

@@ -168,6 +168,18 @@ def test_an_old_project_that_the_import_hook_of_setuptools_breaks_is_installed_w
     assert [repair["kind"] for repair in case["lock"]["repairs"]] == ["installer"]
 
 
+@pytest.mark.parametrize("python", ["3.6", "3.7", "3.8", "3.9"])
+def test_pip_compile_locks_on_a_python_that_today_s_tools_have_left_behind(with_index, tmp_path, python):
+    files = {
+        "pyproject.toml": None,
+        "setup.py": "import setuptools\nsetuptools.setup(name='gate', py_modules=['gate'])\n",
+    }
+    file = projects.case_file(tmp_path, files, python=python)
+    case = with_index("lock", "--harness", file, "--runtime", "local").case
+    assert (case["lock"]["python"], case["lock"]["resolver"]) == (python, "pip-compile")
+    assert case["environments"]["locked"]["oracle"] == "usable"
+
+
 def test_a_listed_script_that_never_ends_its_import_is_named_and_dropped(with_index, tmp_path):
     files = {"tests/test_server.py": "import time\n\ntime.sleep(600)\n"}
     root = projects.workspace(tmp_path / "harness", files)
