@@ -39,6 +39,8 @@ class Checker:
     installs: int = 0
     started: float = field(default_factory=time.monotonic)
     _resolved: dict[str, Resolution] = field(default_factory=dict)
+    # Whether a test that is stopped has needed the phase's whole limit. It is None until that has been tried.
+    _has_slow_test: bool | None = None
 
     @property
     def is_spent(self) -> bool:
@@ -51,6 +53,26 @@ class Checker:
     @property
     def phase_timeout(self) -> int:
         return self.experiment.options.timeout or self.experiment.case.timeout
+
+    @property
+    def _test_timeout(self) -> int:
+        return self.phase_timeout if self._has_slow_test else self.experiment.options.test_timeout
+
+    def wait_longer(self, candidate: Candidate) -> Candidate | None:
+        """Try a candidate again if the search's own limit for a test is all that stopped it. This is done once."""
+        stopped = all(item.test and item.cause.cause is CauseKind.TIMEOUT for item in candidate.failing)
+        is_new = self._has_slow_test is None and self._test_timeout < self.phase_timeout and not self.is_spent
+        steps = (seen.run.step for seen in candidate.cell.observed if seen.run.phase is not Phase.PRE_FIX)
+        early = any(step.timed_out and step.seconds < self.phase_timeout for step in steps)
+        if not (is_new and candidate.failing and stopped and early):
+            return None
+        for old in self._with_pins(candidate.pins, candidate.recipe.python):
+            self.set_aside(old)
+        self._has_slow_test = True
+        label = f"once more, allowing a test up to {self.phase_timeout} s"
+        longer = self.attempt(label, candidate.recipe, candidate.versions)
+        self._has_slow_test = longer.improves_on(candidate)
+        return longer
 
     def set_aside(self, candidate: Candidate) -> None:
         """Forget a candidate whose tentative repair was refuted, so that its failures lead the search nowhere."""
@@ -153,7 +175,7 @@ class Checker:
         if not unsteady and (failed := self._screen(spec, label)):
             return Candidate(recipe, versions, pins, *failed)
         with self.experiment.open(spec, label) as phases:
-            phases.test_timeout = self.experiment.options.test_timeout
+            phases.test_timeout = self._test_timeout
             if earlier := phases.installed.ready and self._fails_as_before(phases):
                 reached, cell = Stage.EARLIER_FAILURES, earlier
             else:
@@ -169,7 +191,7 @@ class Checker:
         if len(recent) < _FAILURES_BEFORE_SCREENING or any(old.reached not in _SCREENED for old in recent):
             return None
         with self.experiment.open_quickly(spec, label) as phases:
-            phases.test_timeout = self.experiment.options.test_timeout
+            phases.test_timeout = self._test_timeout
             if not phases.installed.ready:
                 return None
             if cell := self._fails_as_before(phases):

@@ -127,11 +127,14 @@ class Search:
     def _vary_the_machine(self, repairer: Repairer) -> bool:
         """Try the repairs for a failure that versions do not explain, and return whether one was kept."""
         best = replace(best_of(self._tried, repairer.recipe.python), recipe=repairer.recipe)
-        better = best if self._finished else repairer.improve(best, Occasion.VERSIONS_MAKE_NO_DIFFERENCE)
+        if self._finished:
+            return False
+        waited = self._checker.wait_longer(best) or best
+        better = repairer.improve(waited, Occasion.VERSIONS_MAKE_NO_DIFFERENCE)
         if better is not best:
             self._conclude(better)
         self._finished |= self._checker.is_spent
-        return better is not best
+        return better is not waited or waited.improves_on(best)
 
     def _relaxations(self, repairer: Repairer) -> Iterator[tuple[RecipeChange, Candidate]]:
         """Yield the repairs that remain once no versions are left, each with the candidate that calls for it."""

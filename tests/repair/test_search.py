@@ -31,6 +31,14 @@ def test_a_case_that_works_at_the_fix_date_takes_one_candidate_and_is_saved(tmp_
     assert not run_locked(experiment, Relock.IF_BROKEN).attempts
 
 
+@pytest.mark.parametrize("slow", [projects.FLIP, BASIC])
+@pytest.mark.parametrize(("seconds", "works"), [(200, True), (10_000, False)])
+def test_a_test_that_the_search_stops_gets_the_whole_limit_once(tmp_path, slow, seconds, works):
+    found = Search(scripted(tmp_path, lambda run: run.side is Side.FIXED and {slow: seconds})).run()
+    assert found.best.works is works
+    assert [step for step, _ in steps(found)].count("once more, allowing a test up to 900 s") == 1
+
+
 def test_the_package_that_a_failure_comes_out_of_is_held_back(tmp_path):
     releases = {"lib": {"1.0": "2020-01-01", "2.0": "2025-05-01", "2.0.1": "2025-05-20"}, "other": OLD}
     experiment = scripted(

@@ -159,14 +159,25 @@ class ScriptedExperiment(Experiment):
         events = [{"event": "start", "root": "."}, {"event": "collected", "ids": tests}]
         events.append({"event": "deselected", "ids": deselected})
         for test in tests:
+            if isinstance(seconds := failures.get(test), int):  # the time that a passing test takes
+                limit = min(
+                    self.case.timeout, request.test_timeout(test) if request.test_timeout else seconds
+                )
+                if limit < seconds:
+                    step = replace(self._step(label, request.name, 137), seconds=limit, timed_out=True)
+                    return self._stored(request, step, [*events, {"event": "begin", "id": test, "pid": 1}])
+                del failures[test]
             outcome = (
                 {"outcome": "failed", "text": failures[test]} if test in failures else {"outcome": "passed"}
             )
             events.append({"event": "report", "id": test, "pid": 1, "when": "call", **outcome})
         said = "".join(failures[test] for test in tests if test in failures)
         step = self._step(label, request.name, int(bool(said)), said, plan.command)
+        return self._stored(request, step, [*events, {"event": "finish"}])
+
+    def _stored(self, request, step, events):
         path = self.logs.path(step.log).with_suffix(".jsonl")
-        path.write_text("".join(json.dumps(event) + "\n" for event in (*events, {"event": "finish"})))
+        path.write_text("".join(json.dumps(event) + "\n" for event in events))
         return PhaseRun(request.phase, request.role, step, self.logs.relative(path))
 
     def _choose(self, requirements, view, preferred):
