@@ -152,11 +152,17 @@ def test_an_old_project_that_the_import_hook_of_setuptools_breaks_is_installed_w
         "setup.py": "from setuptools import setup\nsetup(name='gate', py_modules=['gate'], packages=['plugins'])\n",
         "plugins/__init__.py": "",
         "tests/test_plugins.py": """
-            import importlib, pytest
+            import importlib
+
+            def load(name):
+                try:
+                    module = importlib.import_module("plugins." + name)
+                except ImportError:
+                    return None
+                return module.Plugin
 
             def test_no_plugin_has_an_empty_name():
-                with pytest.raises(ImportError):
-                    importlib.import_module("plugins.")
+                assert load("") is None
         """,
     }
     file = projects.case_file(tmp_path, files, python="3.8", curated_at="2020-06-01")

@@ -15,7 +15,8 @@ from auditor.repair.repairs.interface import RecipeChange, RepairContext
 
 _FIRST_WITH_HOOK = Version("64")
 _PATH_ENTRY = "--config-settings=editable_mode=compat"
-_ABOUT_IMPORTS = re.compile(r"import_module|__import__|find_spec|pkgutil|ImportError")
+# A module that should not have been found may fail only when it is used, far from its import.
+_ABOUT_IMPORTS = re.compile(r"import_module|__import__|find_spec|pkgutil|ImportError|Error: module '")
 
 
 def propose(candidate: Candidate, _context: RepairContext) -> Iterator[RecipeChange]:
