@@ -62,7 +62,7 @@ def report(
         show_run(result, everything=everything)
     else:
         click.echo(_written(result, form, wanted).encode(), nl=False)
-    # These formats do not show their run, and the latest may be a later command on a few of the cases.
+    # These formats are mostly sent to a file unread, and the latest run may hold only a few of the cases.
     if not runs and form in ("tsv", "ids", "csv", "latex") and len(run_folders(out)) > 1:
         warn(
             f"This is the latest run alone: {result.run_id}, which is `{result.run.command}` of "

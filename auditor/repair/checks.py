@@ -61,10 +61,12 @@ class Checker:
     def wait_longer(self, candidate: Candidate) -> Candidate | None:
         """Try a candidate again if the search's own limit for a test is all that stopped it. This is done once."""
         stopped = all(item.test and item.cause.cause is CauseKind.TIMEOUT for item in candidate.failing)
-        is_new = self._has_slow_test is None and self._test_timeout < self.phase_timeout and not self.is_spent
+        may_try = (
+            self._has_slow_test is None and self._test_timeout < self.phase_timeout and not self.is_spent
+        )
         steps = (seen.run.step for seen in candidate.cell.observed if seen.run.phase is not Phase.PRE_FIX)
         early = any(step.timed_out and step.seconds < self.phase_timeout for step in steps)
-        if not (is_new and candidate.failing and stopped and early):
+        if not (may_try and candidate.failing and stopped and early):
             return None
         for old in self._with_pins(candidate.pins, candidate.recipe.python):
             self.set_aside(old)
@@ -75,7 +77,7 @@ class Checker:
         return longer
 
     def set_aside(self, candidate: Candidate) -> None:
-        """Forget a candidate whose tentative repair was refuted, so that its failures lead the search nowhere."""
+        """Forget a candidate, so that the search neither follows its failures nor takes it as already tried."""
         self.tried[:] = [old for old in self.tried if old is not candidate]
 
     def remember(self, recipe: Recipe, versions: Versions, resolution: Resolution) -> None:
