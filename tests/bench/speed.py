@@ -159,11 +159,11 @@ WORK = {"bisect": bisections, "lock": locks, "audit": first_audit, "workspaces":
 
 
 def prepare(bench):
-    """Unpack the baseline, and fill the cache of downloads by doing the work once."""
+    """Unpack the baseline, build the images of both commits, and fill the cache of downloads."""
     (baseline := bench.folder / "baseline").mkdir()
     archive = subprocess.check_output(["git", "archive", bench.given.baseline], cwd=CHECKOUT)
     subprocess.run(["tar", "-x"], input=archive, cwd=baseline, check=True)
-    bench.auditor("--help", source=baseline)
+    bench.both_commits("images", "audit", "h11", "--env", "published", downloads=False)
     for name, arguments in (("bisect", ["h2", "starlette"]), ("lock", ["--refresh"])):
         if name in bench.given.only:
             flags = ("--out", bench.new_folder(), "--runtime", bench.given.runtime, "--jobs", "2")
