@@ -164,10 +164,9 @@ def prepare(bench):
     archive = subprocess.check_output(["git", "archive", bench.given.baseline], cwd=CHECKOUT)
     subprocess.run(["tar", "-x"], input=archive, cwd=baseline, check=True)
     bench.both_commits("images", "audit", "h11", "--env", "published", downloads=False)
-    for name, arguments in (("bisect", ["h2", "starlette"]), ("lock", ["--refresh"])):
+    for name, *arguments in (("bisect", "h2"), ("bisect", "starlette"), ("lock", "--refresh", "--jobs", "2")):
         if name in bench.given.only:
-            flags = ("--out", bench.new_folder(), "--runtime", bench.given.runtime, "--jobs", "2")
-            bench.auditor(name, *arguments, *flags)
+            bench.auditor(name, *arguments, "--out", bench.new_folder(), "--runtime", bench.given.runtime)
 
 
 def spread(values):
