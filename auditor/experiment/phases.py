@@ -215,7 +215,7 @@ class Phases:
                 for test in fixed.passed
                 if test in first.tests and flips(first.tests[test], fixed.tests[test])
             ]
-        if not phase.is_security and self.fetched.case.suite.inferred:
+        if self._is_inferred(phase):
             return []
         # Waiting out a time limit twice would tell nothing that a search needs.
         if self.test_timeout and passes.whole[0].step.timed_out:
@@ -229,9 +229,9 @@ class Phases:
         return bool(runs)
 
     def _runs_for(self, rerun: Rerun, name: str = "") -> list[Observed]:
-        """Run a phase. On the vulnerable tree, further runs take up where a hang, a crash or an error ended one."""
+        """Run a phase, with any further runs that take up where a hang, a crash or an error ended one."""
         phase, role, only = rerun.phase, rerun.role, rerun.only
-        with_data, wanted = role is not Role.FIRST, list(self.fixed.passed if only is None else only)
+        with_data = role is not Role.FIRST
         runs: list[Observed] = []
         while len(runs) < MOST_RESTARTS and (plan := self.plan(phase, only, with_data=with_data)):
             offered = self._offered.pop(phase, None) if role is Role.FIRST else None
@@ -239,20 +239,29 @@ class Phases:
             if name:
                 request = replace(request, name=f"{name}.rest" if runs else name)
             runs.append(self.observe(offered() if offered else self.execute(request)))
-            outcomes = runs[-1].outcomes
-            left = [test for test in wanted if not outcomes.get(test)]
-            stuck = (len(left) == len(wanted) and only is not None) or not (
-                outcomes.tests or outcomes.collectors
-            )
-            if (
-                phase is not Phase.PRE_FIX
-                or not left
-                or stuck
-                or (outcomes.finished and not outcomes.failures)
-            ):
+            if not (left := self._left_to_run(phase, only, runs)):
                 break
-            role, only, wanted = Role.REST, left, left
+            role, only = Role.REST, left
         return runs
+
+    def _left_to_run(self, phase: Phase, only: Sequence[str] | None, runs: Sequence[Observed]) -> list[str]:
+        """Return the tests that the last run did not reach, if a further run should take them up.
+
+        That is so in the phases in which a test may fail: on the vulnerable tree, and in an inferred suite.
+        """
+        outcomes, seconds = runs[-1].outcomes, sum(seen.run.step.seconds for seen in runs)
+        if phase is Phase.PRE_FIX:
+            wanted = self.fixed.passed if only is None else only
+        elif self._is_inferred(phase) and seconds < (self.options.timeout or self.fetched.case.timeout):
+            wanted = outcomes.collected if only is None else only
+        else:
+            return []
+        left = [test for test in wanted if not outcomes.get(test)]
+        stuck = (len(left) == len(wanted) and only is not None) or not (outcomes.tests or outcomes.collectors)
+        return [] if stuck or (outcomes.finished and not outcomes.failures) else left
+
+    def _is_inferred(self, phase: Phase) -> bool:
+        return not phase.is_security and self.fetched.case.suite.inferred
 
     def _request(
         self, phase: Phase, role: Role, plan: PhasePlan, only: Sequence[str] | None = None
@@ -262,8 +271,7 @@ class Phases:
 
     def _timeout(self, phase: Phase, role: Role) -> TestTimeout | None:
         if phase is not Phase.PRE_FIX:
-            optional = not phase.is_security and self.fetched.case.suite.inferred
-            limit = self.test_timeout or (self.options.test_timeout if optional else None)
+            limit = self.test_timeout or (self.options.test_timeout if self._is_inferred(phase) else None)
             return (lambda _test: limit) if limit else None
         if role is Role.FIRST and not self.fetched.case.cuts_hangs:
             return None
