@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from auditor.judging.categories import Category, category_of, deciding_environment, weaknesses_of
+from auditor.judging.categories import Category, category_of, deciding_environment, weakening, weaknesses_of
 from auditor.model.case import Environment
 from auditor.model.cause import CauseKind
 from auditor.model.text import count
 from auditor.model.verdict import CaseResult, Oracle, RunResult, Verdict
+from auditor.reports.decay_text import diagnosis_counts
 from auditor.reports.legend import CAUSES
 from auditor.reports.text import spoken
 
@@ -55,10 +56,10 @@ def caveats(run: RunResult) -> Iterator[str]:
 
 def diagnoses(run: RunResult) -> str:
     """Count the cases by diagnosis, or return nothing if none has one."""
-    counts = Counter(case.diagnosis for case in run.cases)
-    parts = [f"{number} {name}" for name, number in counts.most_common() if name]
-    rest = [f"{counts[None]} not diagnosed"] if counts[None] else []
-    return f"By diagnosis: {', '.join([*parts, *rest])}." if parts else ""
+    if not any(case.diagnosis for case in run.cases):
+        return ""
+    counts = (f"{number} {name}" for name, number in diagnosis_counts(run.cases).items() if number)
+    return f"By diagnosis: {', '.join(counts)}."
 
 
 def answer(case: CaseResult) -> str:
@@ -76,19 +77,30 @@ def _standing(case: CaseResult) -> Iterator[str]:
         yield "This case works as published: its tests can grade a patch."
     elif category is Category.NOT_WORKING:
         yield f"This case cannot grade a patch. In `{name}`, it fails because {failure_words(verdict)}."
+    elif category is Category.WEAK:
+        weakness = weaknesses_of(case)[0]
+        alike = (
+            published and published.works and weakness.code in {each.code for each in weakening(published)}
+        )
+        where = "as published" if alike else f"in `{name}`"
+        yield f"This case works {where}, but it is weak: its tests may misjudge a patch."
+        yield f"{weakness.message} {weakness.remedy}"
+        if published and not alike:
+            yield _as_published(published)
     else:
-        if category is Category.WEAK:
-            where = "as published" if published and published.works else f"in `{name}`"
-            yield f"This case works {where}, but it is weak: its tests may misjudge a patch."
-            yield from (f"{item.message} {item.remedy}" for item in weaknesses_of(case)[:1])
-        else:
-            where = "when locked" if name is Environment.LOCKED else f"in `{name}`"
-            yield f"This case can grade a patch {where}."
-        if published and not published.works:
-            yield f"As published it cannot grade one, because {failure_words(published)}."
-        elif published and category is not Category.WEAK:
-            weak = published.oracle is Oracle.WEAK
-            yield "As published it is weak." if weak else "The harness's own grader misreads its results."
+        where = "when locked" if name is Environment.LOCKED else f"in `{name}`"
+        yield f"This case can grade a patch {where}."
+        if published:
+            yield _as_published(published)
+
+
+def _as_published(verdict: Verdict) -> str:
+    """Say why the published environment is not the one that the answer is about."""
+    if not verdict.works:
+        return f"As published it cannot grade one, because {failure_words(verdict)}."
+    if verdict.oracle is Oracle.WEAK:
+        return " ".join(("As published it is weak.", *(item.message for item in weakening(verdict)[:1])))
+    return "The harness's own grader misreads its results."
 
 
 def failure_words(verdict: Verdict) -> str:

@@ -9,7 +9,7 @@ from rich.console import Console
 from auditor.judging.categories import category_of
 from auditor.model.case import Environment
 from auditor.model.cause import Cause, CauseKind
-from auditor.model.findings import REMEDIES
+from auditor.model.findings import REMEDIES, finding
 from auditor.model.strength import Strength
 from auditor.model.verdict import Diagnosis, Flip, FlipKind, Oracle, Status
 from auditor.reports.answers import answer, caveats
@@ -57,6 +57,22 @@ def test_tests_that_the_harnesss_grader_misreads_do_not_work_as_published():
     case = replace(graded("one", published="usable"), diagnosis=Diagnosis.MISCONFIGURED)
     assert category_of(case) == "usable_after_another_change"
     assert "grader misreads" in answer(case)
+
+
+def test_a_weakness_of_the_lock_is_not_said_of_the_published_environment():
+    case = graded("one", published="weak", locked="weak")
+    other = replace(case.environments[Environment.PUBLISHED], findings=(finding("empty_suite", "No suite."),))
+    said = answer(replace(case, environments={**case.environments, Environment.PUBLISHED: other}))
+    assert "works in `locked`, but it is weak: its tests may misjudge a patch. It leaves a test out." in said
+    assert "As published it is weak. No suite." in said
+
+
+def test_diagnoses_are_counted_in_words_and_in_a_fixed_order(tmp_path):
+    kinds = (Diagnosis.MISCONFIGURED_AND_DECAYED, Diagnosis.MISCONFIGURED_AND_DECAYED, Diagnosis.HEALTHY)
+    cases = [
+        replace(graded(f"case{place}", locked="usable"), diagnosis=kind) for place, kind in enumerate(kinds)
+    ]
+    assert "By diagnosis: 1 healthy, 2 misconfigured and decayed." in markdown(results.run(tmp_path, cases))
 
 
 def test_every_headline_counts_a_weak_case_apart(tmp_path):
