@@ -39,8 +39,9 @@ class Checker:
     installs: int = 0
     started: float = field(default_factory=time.monotonic)
     _resolved: dict[str, Resolution] = field(default_factory=dict)
-    # Whether a test that is stopped has needed the phase's whole limit. It is None until that has been tried.
-    _has_slow_test: bool | None = None
+    _has_waited_longer: bool = False
+    # Whether a test needs more than the search's own limit, and so gets that of its phase.
+    _has_slow_test: bool = False
 
     @property
     def is_spent(self) -> bool:
@@ -61,16 +62,14 @@ class Checker:
     def wait_longer(self, candidate: Candidate) -> Candidate | None:
         """Try a candidate again if the search's own limit for a test is all that stopped it. This is done once."""
         stopped = all(item.test and item.cause.cause is CauseKind.TIMEOUT for item in candidate.failing)
-        may_try = (
-            self._has_slow_test is None and self._test_timeout < self.phase_timeout and not self.is_spent
-        )
+        may_try = self._test_timeout < self.phase_timeout and not (self._has_waited_longer or self.is_spent)
         steps = (seen.run.step for seen in candidate.cell.observed if seen.run.phase is not Phase.PRE_FIX)
         early = any(step.timed_out and step.seconds < self.phase_timeout for step in steps)
         if not (may_try and candidate.failing and stopped and early):
             return None
         for old in self._with_pins(candidate.pins, candidate.recipe.python):
             self.set_aside(old)
-        self._has_slow_test = True
+        self._has_waited_longer = self._has_slow_test = True
         label = f"once more, allowing a test up to {self.phase_timeout} s"
         longer = self.attempt(label, candidate.recipe, candidate.versions)
         self._has_slow_test = longer.improves_on(candidate)
