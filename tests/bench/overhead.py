@@ -9,16 +9,20 @@ from auditor.model.case import Phase
 @dataclass(frozen=True)
 class Span:
     folder: str
-    is_test: bool
+    name: str
     start: float
     end: float
+
+    @property
+    def is_test(self):
+        return self.name.partition(".")[0] in set(Phase)
 
 
 def spans(run_folder):
     for log in run_folder.rglob("*.log"):
         lines = log.read_bytes().splitlines()
         start, end = (datetime.fromisoformat(lines[place][:24].decode()).timestamp() for place in (0, -1))
-        yield Span(log.parent.name, log.name.partition(".")[0] in set(Phase), start, end)
+        yield Span(log.parent.name, log.stem, start, end)
 
 
 def beyond_tests(run_folder, folders):

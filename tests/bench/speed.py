@@ -23,6 +23,7 @@ from unittest.mock import patch
 from auditor.experiment.options import Options
 from auditor.experiment.session import open_session
 from auditor.model.progress import Progress
+from tests.bench.activities import profile
 from tests.bench.overhead import beyond_tests
 from tests.bench.workspaces import bare_phases, lay_out
 
@@ -40,6 +41,15 @@ RATIOS = (
 class Done:
     seconds: float
     output: str
+    # The share of the time for which the machine's cores were busy.
+    busy: float
+
+    def figures(self, row):
+        """Return the seconds of a run that has printed JSON, and what they went to."""
+        parts = profile(Path(json.loads(self.output)["folder"]))
+        parts["between steps"] += self.seconds - sum(parts.values())
+        parts["cores busy, in percent"] = 100 * self.busy
+        return {row: self.seconds} | {f"{row}: {name}": value for name, value in parts.items()}
 
 
 @dataclass(frozen=True)
@@ -74,7 +84,7 @@ class Bench:
             done = self.auditor(*arguments, *flags, source=source, cache=cache)
             forget(cache)
             result = json.loads(done.output)
-            figures[name] = done.seconds
+            figures |= done.figures(name)
             figures |= {f"{name}: {kind}": seconds for kind, seconds in overheads(result)}
             answers.append(list(map(answer, result["cases"])))
         if answers[0] != answers[1]:
@@ -102,12 +112,18 @@ def overheads(result):
             yield kind, statistics.median(seconds)
 
 
+def idle_seconds():
+    """Return how long the average core has been idle since Linux started."""
+    return float(Path("/proc/uptime").read_text().split()[1]) / os.cpu_count()
+
+
 def timed(command, cwd=None, **variables):
-    started = time.monotonic()
+    started, idle = time.monotonic(), idle_seconds()
     done = subprocess.run(command, cwd=cwd, env=os.environ | variables, capture_output=True, text=True)
     if done.returncode not in (0, 1):  # 1 says that a case is broken, as the built-in ones are
         sys.exit(f"{shlex.join(map(str, command))} failed:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
-    return Done(time.monotonic() - started, done.stdout)
+    seconds = time.monotonic() - started
+    return Done(seconds, done.stdout, 1 - (idle_seconds() - idle) / seconds)
 
 
 def forget(cache):
@@ -142,8 +158,9 @@ def workspaces(bench):
         copy = shutil.copytree(root / "workspaces", bench.new_folder() / "workspaces")
         seconds["peer"] = timed(["sh", "-ec", f"{given.peer} || exit 2"], WORKSPACES=str(copy)).seconds
     forget(bench.cache)
-    seconds["locked, not built"] = bench.auditor("audit", "--env", "locked", *common, *jobs).seconds
-    seconds["locked, cached"] = bench.auditor("audit", "--env", "locked", *common).seconds
+    locked = ("audit", "--env", "locked", "--json", *common)
+    seconds |= bench.auditor(*locked, *jobs).figures("locked, not built")
+    seconds |= bench.auditor(*locked).figures("locked, cached")
     seconds["bare phases"] = bare_phases(root, given.runtime)
     seconds["nightly, unchanged"] = bench.auditor("nightly", *common, *jobs).seconds
     cold = bench.new_folder()
@@ -179,9 +196,9 @@ def report(rounds):
         if row in rounds[0] and other in rounds[0]:
             values = [each[other] / each[row] if quicker else each[row] / each[other] for each in rounds]
             ratios[row] = f"{spread(values)} times {'faster than' if quicker else 'the'} {other}"
-    print(f"\n{'Work':<40}{'Seconds':<30}Ratio")
+    print(f"\n{'Work':<52}{'Seconds':<30}Ratio")
     for row in rounds[0]:
-        print(f"{row:<40}{spread([each[row] for each in rounds if row in each]):<30}{ratios.get(row, '')}")
+        print(f"{row:<52}{spread([each[row] for each in rounds if row in each]):<30}{ratios.get(row, '')}")
 
 
 def main():
