@@ -1,7 +1,7 @@
 """The image that a harness gives its agent, for a census to look into."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 
 from auditor.experiment.case_logs import CaseLogs
@@ -22,19 +22,27 @@ def has_agent_image(case: Case) -> bool:
     return bool(case.task or (case.scripts and case.scripts.images))
 
 
-@contextmanager
-def open_agent_image(session: Session, case: Case, logs: CaseLogs) -> Iterator[Sandbox]:
+def open_agent_image(session: Session, case: Case, logs: CaseLogs) -> AbstractContextManager[Sandbox]:
     """Pull or build the image, and open it as an agent would find it. Raise NoHarnessImage if it cannot be had."""
+    return _open_task_image(session, case, logs) if case.task else _open_harness_image(session, case)
+
+
+@contextmanager
+def _open_harness_image(session: Session, case: Case) -> Iterator[Sandbox]:
     runtime, install = session.runtime, harness_install(case)
-    snapshot = _built(session, case, logs) if case.task else replace(install.base(runtime), root=None)
-    with runtime.open(snapshot, Access.ROOT) as sandbox:
-        if case.task:
-            image, folder = case.task.environment, TaskFiles.of(case).folder
-            sandbox.put(
-                {f"{image.workdir or ''}/{name}": folder / image.folder / name for name in image.uploads}
-            )
+    with runtime.open(replace(install.base(runtime), root=None), Access.ROOT) as sandbox:
         yield sandbox
     runtime.release(install.own_images)
+
+
+@contextmanager
+def _open_task_image(session: Session, case: Case, logs: CaseLogs) -> Iterator[Sandbox]:
+    files = TaskFiles.of(case)
+    image = files.task.environment
+    with session.runtime.open(_built(session, case, logs), Access.ROOT) as sandbox:
+        folder = files.folder / image.folder
+        sandbox.put({f"{image.workdir or ''}/{name}": folder / name for name in image.uploads})
+        yield sandbox
 
 
 def _built(session: Session, case: Case, logs: CaseLogs) -> Snapshot:
