@@ -31,6 +31,8 @@ class Topic(StrEnum):
 FAILED_DOWNLOAD = (
     r"curl:\ \([56]\)|wget:\ unable\ to\ resolve\ host|npm\ (?:ERR!|error)\ .{0,300}getaddrinfo\ E"
     r"|curl:\ \((?:7|28)\)\ Failed\ to\ connect\ to\ (?!localhost|127\.|0\.0\.0\.0|::1)\S+\.\S"
+    r"|fatal:\ unable\ to\ (?:look\ up\ |access\ '[^']*':\ (?:Could\ not\ resolve\ (?:host|proxy)"
+    r"|Failed\ to\ connect\ to\ (?!localhost|127\.|0\.0\.0\.0|::1)\S+\.\S))|ssh:\ Could\ not\ resolve\ hostname"
 )
 _OPENER = re.compile(
     r"""(?P<installed>Successfully\ installed\ |(?:Installed|Audited|Checked)\ \d+\ packages?\ in\ )
