@@ -56,7 +56,7 @@ class Repairer:
     def apply(self, change: RecipeChange, before: Candidate) -> Candidate:
         """Try a change, and return the candidate to go on from."""
         after = self.attempt(change.label, change.recipe, before.versions)
-        if change.tentative and not after.improves_on(before):
+        if change.tentative and (_fails_in_new_step(after, before) or not after.improves_on(before)):
             self.refuted.append((change.label, before))
             self.checker.set_aside(after)
             return before
@@ -80,3 +80,10 @@ class Repairer:
                 new = requirements == set(candidate.recipe.requirements) or requirements not in tried
                 if new and change.label not in refuted and change.recipe != candidate.recipe:
                     yield change
+
+
+def _fails_in_new_step(after: Candidate, before: Candidate) -> bool:
+    """Whether a step that the repair added has failed. That hides the earlier failure, and does not mend it."""
+    added = set(after.recipe.preparation) - set(before.recipe.preparation)
+    failed = after.cell.run.failed_install
+    return bool(failed and any(line in failed.command for line in added))

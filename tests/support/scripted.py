@@ -202,7 +202,7 @@ def scripted(
     folder, failures=lambda _run: {}, releases=None, *, requires=(), requires_python="", options=None, **case
 ):
     """The experiment on the standard project, fixed on 2025-06-01. `case` goes to `projects.case_file`."""
-    (harness := folder / "harness").mkdir()
+    (harness := folder / "harness").mkdir(exist_ok=True)
     index = ScriptedIndex(TOOLS | (releases or {}), folder / "downloads")
     (cache := folder / "cache").mkdir()
     fetched = fetch_case(read_harness(projects.case_file(harness, **case))[0].load(), index, cache, None)
