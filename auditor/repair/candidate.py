@@ -17,7 +17,7 @@ from auditor.judging.failures import Failing
 from auditor.model.case import Phase
 from auditor.model.cause import ABOUT_PYTHON, Cause, CauseKind
 from auditor.model.lock import Exclusion, Pins, Recipe, Versions
-from auditor.model.outcomes import TestRun
+from auditor.model.outcomes import Outcome, TestRun
 
 # No choice of package versions mends a failure with one of these causes.
 NOT_ABOUT_VERSIONS = (
@@ -229,6 +229,24 @@ def best_of(tried: Sequence[Candidate], python: str | None = None) -> Candidate:
     """Return the best candidate, on one Python or any. Of equals, it is the first that got furthest."""
     chosen = (each for each in tried if python in (None, each.recipe.python))
     return max(chosen, key=lambda each: (each.merit, each.reached.position))
+
+
+def closest_of(tried: Sequence[Candidate]) -> Candidate:
+    """Return the best candidate, unless it is clean only by skipping security tests that another has passed.
+
+    That happens on a Python that lacks the feature which the fix is about. Its want of flips says nothing of the case.
+    """
+    best = best_of(tried)
+    if not best.cell.judgement.fixed_side_clean or best.cell.judgement.flips:
+        return best
+    runs = best.cell.outcomes(Phase.POST_FIX).tests.values()
+    skipped = {run.id for run in runs if run.outcome is Outcome.SKIPPED}
+
+    def passes_them(other: Candidate) -> bool:
+        outcomes = other.cell.outcomes(Phase.POST_FIX)
+        return not (outcomes.failures or skipped.isdisjoint(outcomes.passed))
+
+    return best_of([each for each in tried if passes_them(each)] or tried)
 
 
 def dependents(log: str, pins: str, packages: Sequence[str]) -> list[str]:

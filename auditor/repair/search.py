@@ -14,7 +14,7 @@ from auditor.model.lock import ProvenRepair, Recipe
 from auditor.model.outcomes import file_of
 from auditor.model.record import Attempt
 from auditor.repair import versions
-from auditor.repair.candidate import Candidate, Stage, best_of
+from auditor.repair.candidate import Candidate, Stage, best_of, closest_of
 from auditor.repair.checks import Checker
 from auditor.repair.choices import VersionChoices
 from auditor.repair.first_recipe import read_first_recipe
@@ -58,7 +58,7 @@ class Search:
         # The tests that a quarantine clears away may have hidden other failures.
         while self._quarantine() and not self._finished:
             self._try_pythons()
-        best = best_of(self._tried)
+        best = closest_of(self._tried)
         if best.works:
             best = self._restore_tests(self._take_precautions(self._take_repairs_away(best)))
         notes = tuple(dict.fromkeys(self._notes))
@@ -150,7 +150,7 @@ class Search:
 
     def _quarantine(self) -> bool:
         """Try the last resort on the closest candidate, and return whether there was one to try."""
-        best = best_of(self._tried)
+        best = closest_of(self._tried)
         repairer = self._repairers[best.recipe.python]
         if best.works or self._checker.is_spent or best.recipe.excluded != repairer.recipe.excluded:
             return False

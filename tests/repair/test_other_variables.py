@@ -11,7 +11,7 @@ from auditor.model.system import Service, ServiceName
 from auditor.repair.locking import run_locked
 from auditor.repair.repairs.system_packages import holders
 from tests.support import projects
-from tests.support.scripted import BASIC, OLD, raised_in, scripted
+from tests.support.scripted import BASIC, OLD, SKIPPED, raised_in, scripted
 
 MOVING = {"releases": {"lib": {"1.0": "2020-01-01", "2.0": "2025-03-01"}}, "requires": ["lib"]}
 MANY = {"tests/test_many.py": "".join(f"def test_{number}():\n    pass\n" for number in range(20))}
@@ -161,6 +161,17 @@ def test_a_stubborn_old_test_is_quarantined_last_and_never_silently(tmp_path):
         "inconclusive",
         [CauseKind.UNKNOWN],
     )
+
+
+@pytest.mark.parametrize(("sides", "oracle"), [(tuple(Side), "weak"), ((Side.FIXED,), "unusable")])
+def test_a_python_that_skips_the_test_of_the_fix_does_not_decide_the_case(tmp_path, sides, oracle):
+    def failures(run):
+        return {projects.FLIP: SKIPPED} if run.python != "3.11" else run.side in sides and {BASIC: PLAIN}
+
+    result = audit(scripted(tmp_path, failures, before=MANY, **MOVING))[1]
+    locked = result.environments[Environment.LOCKED]
+    assert (locked.oracle, locked.image.python) == (oracle, "3.11")
+    assert result.diagnosis != "no_oracle"
 
 
 @pytest.mark.parametrize(

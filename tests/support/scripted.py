@@ -36,6 +36,7 @@ from tests.support import projects
 
 OLD = {"1.0": "2020-01-01"}
 TOOLS = dict.fromkeys(("pip", "setuptools", "wheel", "pytest"), OLD)
+SKIPPED = "Skipped: this Python lacks the feature"
 BASIC = "tests/test_basics.py::test_plain_path"
 
 
@@ -86,7 +87,7 @@ def raised_in(package, exception="TypeError: bad call"):
 @dataclass(frozen=True)
 class ScriptedExperiment(Experiment):
     # Gives the traceback of each test that fails in a `Run`. The standard flip needs no mention;
-    # None makes it pass.
+    # None makes it pass, and SKIPPED skips a test.
     failures: Callable
     requires: tuple
     requires_python: str
@@ -170,6 +171,8 @@ class ScriptedExperiment(Experiment):
             outcome = (
                 {"outcome": "failed", "text": failures[test]} if test in failures else {"outcome": "passed"}
             )
+            if failures.get(test) == SKIPPED:
+                outcome = {"outcome": "skipped", "text": failures.pop(test)}
             events.append({"event": "report", "id": test, "pid": 1, "when": "call", **outcome})
         said = "".join(failures[test] for test in tests if test in failures)
         step = self._step(label, request.name, int(bool(said)), said, plan.command)

@@ -17,7 +17,7 @@ _LARGEST_SHARE = 0.02
 
 
 def propose(candidate: Candidate, context: RepairContext) -> Iterator[RecipeChange]:
-    """Propose it only if such tests are all that is in the way, and none has passed in any candidate."""
+    """Propose it only if such tests are all that is in the way, and none has passed on the candidate's Python."""
     recipe, cell = candidate.recipe, candidate.cell
     causes = {item.test: item.cause for item in candidate.failing}
     failed = {
@@ -26,7 +26,8 @@ def propose(candidate: Candidate, context: RepairContext) -> Iterator[RecipeChan
         for test, run in outcomes.tests.items()
         if test in causes and run.outcome.failed and is_old(context.fetched, test, outcomes)
     }
-    runs = [old.cell.outcomes(phase) for old in context.tried for phase in FIXED_SIDE]
+    alike = (old for old in context.tried if old.recipe.python == recipe.python)
+    runs = [old.cell.outcomes(phase) for old in alike for phase in FIXED_SIDE]
     size = max(len(outcomes.tests) for outcomes in runs)
     number = len(failed) + sum(each.is_quarantined for each in recipe.excluded)
     if (
