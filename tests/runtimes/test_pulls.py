@@ -16,6 +16,7 @@ from auditor.runtimes.docker.engine import Engine
 from auditor.runtimes.docker.image_cache import ImageCache
 from auditor.runtimes.docker.images import CaseImages
 from auditor.runtimes.docker.pulls import Reason, reason_for
+from auditor.runtimes.interface import Access, Command
 from tests.support.registry import Registry
 
 pytestmark = pytest.mark.slow
@@ -147,6 +148,15 @@ def test_the_stand_in_is_used_only_where_no_registry_answers(docker29, connect, 
     runtime = connect()
     assert runtime.base(Build("Dockerfile", f"FROM {official}"), "3.11").image.stand_in == official
     assert "no such host" in runtime.notices[0]
+
+
+def test_the_stand_in_has_the_modules_that_debian_packages_apart(docker29, connect, official):
+    docker29.registry = lambda *_: NO_HOST
+    runtime, said = connect(), bytearray()
+    base = runtime.base(Build("Dockerfile", f"FROM {official}"), "3.11")
+    with runtime.open(base, Access.OFFLINE) as sandbox:
+        imports = "python -c 'import distutils.util, ensurepip, idlelib.autocomplete, lib2to3, tkinter'"
+        assert sandbox.run(Command(imports, "/", 60), said.extend).exit_code == 0, said
 
 
 @pytest.mark.parametrize(

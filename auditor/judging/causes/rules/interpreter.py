@@ -20,7 +20,11 @@ RULES = (
     Rule(PYTHON, f"{IMPORT}|{INSTALLER}", NO_NAME, when=blame.python_lacks),
     Rule(PYTHON, f"AttributeError|{INSTALLER}", NO_ATTRIBUTE, when=blame.python_lacks),
     Rule(PYTHON, IMPORT, r"cannot import name '(\w+)'$", blame.module_added_later, needs_subject=True),
-    Rule(SYSTEM, IMPORT, NO_MODULE + r"_?(tkinter|sqlite3|ssl|bz2|lzma|ctypes|curses|distutils|ensurepip)\b"),
+    Rule(
+        SYSTEM,
+        IMPORT,
+        NO_MODULE + r"_?(tkinter|idlelib|sqlite3|ssl|bz2|lzma|ctypes|curses|distutils|ensurepip)\b",
+    ),
     Rule(PYTHON, "SyntaxError", FIRST, blame.unparsed, blame.python_lacks_syntax),
     Rule(PYTHON, "SyntaxError", FIRST, blame.unparsed, blame.unparsed_dependency),
     Rule(
