@@ -1,4 +1,4 @@
-"""Tell from a path alone whether a file is a test, is documentation or tooling, or lies outside its tree."""
+"""Tell from a path alone what kind of file it names, such as a test, and whether that lies outside its tree."""
 
 import re
 from collections.abc import Iterable
@@ -13,6 +13,13 @@ _ASIDE = re.compile(
 def named_like_tests(path: str) -> bool:
     """Return whether pytest would collect the file by default."""
     return bool(re.fullmatch(r"test_.*\.py|.*_test\.py", PurePosixPath(path).name))
+
+
+def is_compiled(path: str) -> bool:
+    """Return whether the file is source code that a build has to compile."""
+    return path.endswith(
+        (".c", ".cc", ".cpp", ".cxx", ".f", ".f90", ".h", ".hpp", ".pxd", ".pxi", ".pyx", ".rs")
+    )
 
 
 def is_aside(path: str) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from auditor import __version__
 from auditor.declared import static_metadata
 from auditor.declared.requirement import ranges_of
+from auditor.ecosystem.paths import is_compiled
 from auditor.ecosystem.pins import hashes
 from auditor.experiment.fetched_case import NamedTree
 from auditor.experiment.installer import Installer
@@ -25,7 +26,6 @@ from auditor.runtimes.runtime import Runtime
 
 # Packages are compiled once, or each phase would compile them in its own copy. Tests seldom import these.
 _NOT_COMPILED = "/site-packages/(pip|setuptools|pygments/lexers|.+/tests)/"
-_COMPILED_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".f", ".f90", ".pyx", ".rs")
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class PinnedInstall(Install):
         if self.settings.tree_changes_system or pins.undated:
             return None
         # The project is not built again, so compiled code must have been built against the same packages.
-        compiled = any(path.endswith(_COMPILED_SOURCES) for path in tree.tree.paths)
+        compiled = any(map(is_compiled, tree.tree.paths))
         built_with = [
             pins.packages.get(item.name) for item in recipe.requirements if item.kind is RequirementKind.BUILD
         ]
