@@ -234,7 +234,7 @@ def best_of(tried: Sequence[Candidate], python: str | None = None) -> Candidate:
 def closest_of(tried: Sequence[Candidate]) -> Candidate:
     """Return the best candidate, unless it is clean only by skipping security tests that another has passed.
 
-    That happens on a Python that lacks the feature which the fix is about. Its want of flips says nothing of the case.
+    That happens on a Python that lacks the feature which the fix is about, where no test can flip.
     """
     best = best_of(tried)
     if not best.cell.judgement.fixed_side_clean or best.cell.judgement.flips:
