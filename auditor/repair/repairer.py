@@ -83,7 +83,7 @@ class Repairer:
 
 
 def _fails_in_new_step(after: Candidate, before: Candidate) -> bool:
-    """Whether a step that the repair added has failed. That hides the earlier failure, and does not mend it."""
+    """Whether a preparation step that the repair added has failed, which only hides the earlier failure."""
     added = set(after.recipe.preparation) - set(before.recipe.preparation)
     failed = after.cell.run.failed_install
     return bool(failed and any(line in failed.command for line in added))

@@ -27,12 +27,14 @@ class Topic(StrEnum):
     HANG = auto()
 
 
-# A download that could not reach its host. A port of this machine that refuses is no download.
+# A port of this machine that refuses is no download.
+_NO_CONNECTION = r"Failed\ to\ connect\ to\ (?!localhost|127\.|0\.0\.0\.0|::1)\S+\.\S"
+# A download that could not reach its host.
 FAILED_DOWNLOAD = (
     r"curl:\ \([56]\)|wget:\ unable\ to\ resolve\ host|npm\ (?:ERR!|error)\ .{0,300}getaddrinfo\ E"
-    r"|curl:\ \((?:7|28)\)\ Failed\ to\ connect\ to\ (?!localhost|127\.|0\.0\.0\.0|::1)\S+\.\S"
+    rf"|curl:\ \((?:7|28)\)\ {_NO_CONNECTION}"
     r"|fatal:\ unable\ to\ (?:look\ up\ |access\ '[^']*':\ (?:Could\ not\ resolve\ (?:host|proxy)"
-    r"|Failed\ to\ connect\ to\ (?!localhost|127\.|0\.0\.0\.0|::1)\S+\.\S))|ssh:\ Could\ not\ resolve\ hostname"
+    rf"|{_NO_CONNECTION}))|ssh:\ Could\ not\ resolve\ hostname"
 )
 _OPENER = re.compile(
     r"""(?P<installed>Successfully\ installed\ |(?:Installed|Audited|Checked)\ \d+\ packages?\ in\ )

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from packaging.version import Version
 
+from auditor.ecosystem.variable_reads import variables_read
 from auditor.model.case import Side
 from auditor.model.lock import Recipe
 from auditor.repair.candidate import Candidate
@@ -15,9 +16,6 @@ _NOT_IN_CI = re.compile(
     r"hypothesis\.errors\.(DeadlineExceeded|FailedHealthCheck)|inline_snapshot\.\w+\.UsageError"
 )
 _TIMED_OUT = re.compile(r"(?i)time(d.?|)out")
-_READS_CI = re.compile(
-    rb"""(environ(\.get\(|\[)|getenv\()\s*["']CI["']|["']CI["'] (not )?in (os\.)?environ"""
-)
 # From this release on, Hypothesis turns its deadlines and its randomness off in CI.
 _HYPOTHESIS_HEEDS_CI = Version("6.116")
 
@@ -33,7 +31,7 @@ def after_timeout(candidate: Candidate, context: RepairContext) -> Iterator[Reci
     tree = context.fetched.trees[Side.FIXED]
     sources = (tree.read(path) or b"" for path in tree.paths if path.endswith(".py"))
     timed_out = any(_TIMED_OUT.search(failure.last_line) for failure in candidate.failures)
-    if timed_out and any(map(_READS_CI.search, sources)):
+    if timed_out and any("CI" in variables_read(source) for source in sources):
         yield from (replace(change, tentative=True) for change in _with_ci(candidate.recipe))
 
 

@@ -6,14 +6,12 @@ from dataclasses import replace
 
 from auditor.declared.reader import TreeReader
 from auditor.ecosystem.paths import is_compiled
+from auditor.ecosystem.variable_reads import variables_read
 from auditor.model.case import Side
 from auditor.model.text import some
 from auditor.repair.candidate import Candidate, Stage
 from auditor.repair.repairs.interface import RecipeChange, RepairContext
 
-_READ = re.compile(
-    r"""(?:environ(?:\.get\(|\[)|getenv\()\s*["'](\w+)["']|["'](\w+)["'] (?:not )?in (?:os\.)?environ"""
-)
 _TURNS_OFF = re.compile(
     r"(?:^|_)(?:PURE(?:_?PYTHON)?$|(?:NO|DISABLE|SKIP|WITHOUT)_(?:\w+_)?(?:C?EXT(?:ENSIONS?)?|SPEEDUPS|CYTHON)$)"
 )
@@ -21,8 +19,7 @@ _TURNS_OFF = re.compile(
 
 def switches_in(setup: str) -> list[str]:
     """Return the variables that a `setup.py` reads and whose names say that they turn its extensions off."""
-    names = dict.fromkeys(first or second for first, second in _READ.findall(setup))
-    return [name for name in names if _TURNS_OFF.search(name)]
+    return [name for name in variables_read(setup.encode()) if _TURNS_OFF.search(name)]
 
 
 def propose(candidate: Candidate, context: RepairContext) -> Iterator[RecipeChange]:
