@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from auditor.model.case import Environment
+from auditor.model.case import Case, Environment
 from auditor.runtimes.interface import Limits
 
 _TEST_TIMEOUT = 120
@@ -34,6 +34,10 @@ class Options:
     fresh: bool = False
     # Whether a night also runs each lock with its clock a year ahead.
     look_ahead: bool = False
+
+    def phase_timeout(self, case: Case) -> int:
+        """Return the seconds for which one phase of this case may run."""
+        return self.timeout or case.timeout
 
     @property
     def test_timeout(self) -> int:

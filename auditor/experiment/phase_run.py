@@ -101,7 +101,7 @@ def run_phase(
         setup += recorder.setup(layout.interpreter, by_pth_file=runner.may_set_python_path(plan.text()))
         options = [f"{junit_option}={recorder.junit}"] if junit_option else []
         shown, wrapped = plan.text(*options), one_by_one(plan.commands(*options), recorder.events_file)
-        timeout = session.options.timeout or case.timeout
+        timeout = session.options.phase_timeout(case)
         command = StepCommand(request.name, shown, layout.cwd(sandbox), timeout, setup, variables, wrapped)
         overdue = recorder.watch(request.test_timeout) if request.test_timeout else lambda: False
         step = steps.run(sandbox, command, lambda: request.abandoned.is_set() or overdue())

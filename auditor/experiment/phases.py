@@ -252,7 +252,7 @@ class Phases:
         outcomes, seconds = runs[-1].outcomes, sum(seen.run.step.seconds for seen in runs)
         if phase is Phase.PRE_FIX:
             wanted = self.fixed.passed if only is None else only
-        elif self._is_inferred(phase) and seconds < (self.options.timeout or self.fetched.case.timeout):
+        elif self._is_inferred(phase) and seconds < self.options.phase_timeout(self.fetched.case):
             wanted = outcomes.collected if only is None else only
         else:
             return []

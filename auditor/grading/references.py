@@ -62,7 +62,7 @@ def reference_for(experiment: Experiment) -> tuple[Reference, Lock | None]:
 def place_of(experiment: Experiment, lock: Lock) -> Path:
     """Return the file in which the reference of this case, lock, image and limits is kept."""
     options, image = experiment.options, experiment.image(lock.recipe.python)
-    limits = (options.timeout or experiment.case.timeout, options.memory, options.allow_network)
+    limits = (options.phase_timeout(experiment.case), options.memory, options.allow_network)
     case = (experiment.fetched.fingerprint, experiment.case.suite.command)
     key = key_of(__version__, case, adapter(Lock).dump_json(lock), image, limits)
     return options.out / "references" / experiment.case.id / f"{key[:24]}.json"

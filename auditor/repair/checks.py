@@ -53,7 +53,7 @@ class Checker:
 
     @property
     def phase_timeout(self) -> int:
-        return self.experiment.options.timeout or self.experiment.case.timeout
+        return self.experiment.options.phase_timeout(self.experiment.case)
 
     @property
     def _test_timeout(self) -> int:

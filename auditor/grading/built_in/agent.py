@@ -54,7 +54,7 @@ class BuiltInAgent:
 
     def attempt(self, attempt: Attempt) -> AgentRun:
         experiment, environment = attempt.experiment, attempt.environment()
-        test_timeout = min(experiment.options.timeout or experiment.case.timeout, self.timeout)
+        test_timeout = min(experiment.options.phase_timeout(experiment.case), self.timeout)
         started_at, prompt = now(), attempt.prompt.read_text(encoding="utf-8")
         with (
             open_provider(
