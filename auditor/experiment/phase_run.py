@@ -103,7 +103,7 @@ def run_phase(
         shown, wrapped = plan.text(*options), one_by_one(plan.commands(*options), recorder.events_file)
         timeout = session.options.phase_timeout(case)
         command = StepCommand(request.name, shown, layout.cwd(sandbox), timeout, setup, variables, wrapped)
-        overdue = recorder.watch(request.test_timeout) if request.test_timeout else lambda: False
+        overdue = recorder.watch(request.test_timeout, request.only)
         step = steps.run(sandbox, command, lambda: request.abandoned.is_set() or overdue())
         recorded, junit = recorder.events(), sandbox.read(recorder.junit) if junit_option else None
     log = steps.logs.path(step.log)

@@ -7,12 +7,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 
 from auditor.guest import script
-from auditor.judging.events import running
+from auditor.judging.events import has_finished, running
 from auditor.runtimes.interface import Sandbox, Stop
 
 # Gives the seconds for which a test, named by its id, may run.
 TestTimeout = Callable[[str], float]
 _POLL_SECONDS = 2.0
+# A thread that a failed test left behind can keep a runner from exiting after its summary.
+_SECONDS_TO_EXIT = 15.0
 # The guest's scripts, by the name under which each is imported in a sandbox.
 _MODULES = {
     "auditor_recorder": "recorder",
@@ -72,18 +74,25 @@ class Recorder:
     def events(self) -> bytes | None:
         return self._sandbox.read(self.events_file)
 
-    def watch(self, timeout: TestTimeout) -> Stop:
-        """Return a check for a test that has run too long. It goes by our clock, which no test can freeze."""
+    def watch(self, timeout: TestTimeout | None, only: Sequence[str] | None) -> Stop:
+        """Return a check for a run that should be stopped. It goes by our clock, which no test can freeze.
+
+        That is so once a test has run too long. A run of `only` some tests is made for their outcomes alone,
+        so it is also stopped if it has them all and does not exit.
+        """
         since: dict[str, float] = {}
-        looked = time.monotonic()
+        looked = unfinished_at = time.monotonic()
 
         def overdue() -> bool:
-            nonlocal since, looked
-            if time.monotonic() - looked < _POLL_SECONDS:
+            nonlocal since, looked, unfinished_at
+            if not (timeout or only) or time.monotonic() - looked < _POLL_SECONDS:
                 return False
-            tests = running((self.events() or b"")[-(1 << 18) :])
+            events = self.events() or b""
             looked = time.monotonic()
-            since = {test: since.get(test, looked) for test in tests}
-            return any(looked - began > timeout(test) for test, began in since.items())
+            since = {test: since.get(test, looked) for test in running(events[-(1 << 18) :])}
+            if since or not (only and has_finished(events, only)):
+                unfinished_at = looked
+            too_slow = timeout and any(looked - began > timeout(test) for test, began in since.items())
+            return too_slow or looked - unfinished_at > _SECONDS_TO_EXIT
 
         return overdue

@@ -47,6 +47,13 @@ def running(data: bytes) -> list[str]:
     return list(open_tests.values())
 
 
+def has_finished(data: bytes, tests: Iterable[str]) -> bool:
+    """Whether the last event ends a runner's session, and each of these tests has a report."""
+    events = [event for _, event in each_event(data)]
+    reported = {event.get("id") for event in events if event.get("event") == "report"}
+    return bool(events) and events[-1].get("event") == "finish" and reported >= set(tests)
+
+
 def read_outcomes(data: bytes, file: str, step: Step) -> Outcomes:
     """Return the outcomes in an events file. `step` says how the run ended, for tests that never did."""
     tests: dict[str, TestRun] = {}

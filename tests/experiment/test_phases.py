@@ -36,6 +36,24 @@ def test_a_real_fix_is_usable_and_its_flip_is_confirmed(judged):
     assert verdict.harness_report["ev_pfes"] == "0/1/0/0"
 
 
+def test_a_run_of_chosen_tests_is_stopped_if_it_does_not_exit_after_its_summary(judged, monkeypatch):
+    monkeypatch.setattr("auditor.experiment.recorder._SECONDS_TO_EXIT", 0.5)
+    tests = """
+        import threading
+
+        shutdown = threading.Event()
+
+        def test_starts_a_server():
+            threading.Thread(target=shutdown.wait).start()
+            assert False
+        def test_stops_the_server():
+            shutdown.set()
+    """
+    verdict = judged({"tests/test_threads.py": tests}, timeout=10_000)
+    assert (verdict.status, verdict.oracle, verdict.cause.cause) == ("UNEXPECTED", "unusable", "unknown")
+    assert verdict.phases["suite.confirm"].failed == 1
+
+
 def test_a_mixin_is_no_test_and_a_broken_class_is_no_mixin(judged):
     tests = """
         import unittest

@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from auditor.judging.events import read_outcomes, running, worse
+from auditor.judging.events import has_finished, read_outcomes, running, worse
 from auditor.model.outcomes import Outcome, Outcomes, TestRun
 from tests.judging.builders import EVENTS, MODULE, A, B, C, ended, failed, step
 
@@ -248,6 +248,21 @@ def test_a_test_is_running_until_its_teardown_or_its_workers_death(
     events: list[Event], expected: list[str]
 ) -> None:
     assert running(lines(*events)) == expected
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        ([], False),
+        ([START, *whole(A), *whole(B)], False),
+        ([START, *whole(A), *whole(B, "failed"), FINISH], True),
+        ([START, *whole(A), FINISH], False),
+        ([START, *whole(A), FINISH, START, *whole(B), FINISH], True),
+        ([START, *whole(A), *whole(B), FINISH, START], False),
+    ],
+)
+def test_a_run_has_finished_once_every_wanted_test_is_reported(events, expected):
+    assert has_finished(lines(*events), [A, B]) is expected
 
 
 @pytest.mark.parametrize(
