@@ -46,6 +46,14 @@ def test_a_fixture_that_an_installed_plugin_dropped() -> None:
     assert (cause.cause, cause.subject) == (CauseKind.UNPINNED_DEPENDENCY, "pytest-asyncio")
 
 
+def test_a_circle_of_fixtures_is_not_blamed_on_a_plugin_that_is_installed():
+    context = Context(distributions={"pytest_mock": "pytest-mock"})
+    cause = explain(
+        "E   recursive dependency involving fixture 'mocker' detected", log="log", context=context
+    )
+    assert cause.cause is CauseKind.UNKNOWN
+
+
 def test_the_test_id_names_the_file() -> None:
     assert explain("MemoryError", log="log", test="a/check.py::T::test").subject == "a/check.py"
 

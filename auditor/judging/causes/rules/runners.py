@@ -29,6 +29,15 @@ RULES = (
         blame.plugin,
         needs_subject=True,
     ),
+    # A fixture that extends a plugin's fixture of the same name finds only itself if the plugin is missing.
+    Rule(
+        EXTRAS,
+        PYTEST,
+        r"\Arecursive dependency involving fixture '(\w+)' detected",
+        blame.plugin,
+        lambda hit: not blame.plugin_is_installed(hit),
+        needs_subject=True,
+    ),
     Rule(
         EXTRAS,
         f"{PYTEST}|PytestConfigWarning",
