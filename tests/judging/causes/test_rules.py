@@ -73,3 +73,22 @@ def test_no_pattern_is_slow_on_a_long_line(piece: str) -> None:
     for rule in RULES:
         rule.regex.search(piece * 8000)
     assert time.process_time() - started < 2
+
+
+@pytest.mark.parametrize(
+    ("error", "kind", "subject"),
+    [
+        ("AttributeError: module 'pytest' has no attribute 'OldWarning'", "unpinned_dependency", "pytest"),
+        ("ModuleNotFoundError: No module named 'trio'", "missing_test_extras", "trio"),
+        ("AttributeError: module 'gate' has no attribute 'NewWarning'", "unknown", None),
+        ("ModuleNotFoundError: No module named 'gate'", "unknown", None),
+    ],
+)
+def test_a_warning_filter_whose_class_is_not_found_blames_its_package(error, kind, subject):
+    frame = 'Traceback (most recent call last):\n  File "/env/site-packages/_pytest/config.py", line 1, in f\n    f()'
+    words = "while parsing the following warning configuration:\n\n  ignore::a.B\n\n"
+    words += f"This error occurred:\n\n{frame}\n{error}"
+    context = Context(frozenset({"gate"}))
+    recorded = explain(f"{frame}\npytest.UsageError: {words}", log="log", context=context)
+    (logged,) = classify(f"ERROR: {words}".split("\n"), log="log", exit_code=4, context=context)
+    assert {(cause.cause, cause.subject) for cause in (recorded, logged)} == {(kind, subject)}

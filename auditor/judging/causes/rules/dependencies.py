@@ -22,6 +22,8 @@ from auditor.judging.causes.rules.terms import (
 
 DEPRECATION = r"\w*(?:Deprecat|Removed|Moved|Future)\w*"
 
+_USAGE = f"{PYTEST}|UsageError"
+
 RULES = (
     Rule(UNKNOWN, IMPORT, rf"\A{NO_MODULE}([\w.]+)", None, blame.is_own),
     Rule(UNPINNED, IMPORT, NO_MODULE + r"pkg_resources\b", "setuptools"),
@@ -44,6 +46,15 @@ RULES = (
     Rule(UNPINNED, IMPORT, NO_NAME + "$", blame.named_distribution, blame.is_dependency),
     Rule(UNKNOWN, IMPORT, rf"\A{NO_NAME}", None),
     Rule(UNPINNED, "AttributeError", NO_ATTRIBUTE, blame.named_distribution, blame.is_dependency),
+    # pytest quotes the error that it met when it looked up the class of a warning filter.
+    Rule(UNPINNED, _USAGE, f"^AttributeError: {NO_ATTRIBUTE}", blame.named_distribution, blame.is_dependency),
+    Rule(
+        EXTRAS,
+        _USAGE,
+        rf"^ModuleNotFoundError: {NO_MODULE}(\w+)'",
+        blame.named_distribution,
+        blame.is_foreign,
+    ),
     Rule(
         UNPINNED,
         "AttributeError",
