@@ -163,18 +163,6 @@ def test_a_stubborn_old_test_is_quarantined_last_and_never_silently(tmp_path):
     )
 
 
-@pytest.mark.parametrize(("data_is_to_blame", "oracle"), [(True, "weak"), (False, "unusable")])
-def test_an_old_test_that_new_test_data_breaks_is_quarantined(tmp_path, data_is_to_blame, oracle):
-    basics, data = "tests/test_basics.py", "tests/data/sample.bin"
-    fix = {basics: projects.VULNERABLE[basics] + "\ndef test_sample():\n    pass\n", data: "new"}
-
-    def failures(run):
-        return (run.side is Side.FIXED or (data_is_to_blame and data in run.overlay)) and {BASIC: PLAIN}
-
-    locked = audit(scripted(tmp_path, failures, before=MANY, fix=fix))[1].environments[Environment.LOCKED]
-    assert (locked.oracle, locked.found("quarantined_tests")) == (oracle, data_is_to_blame)
-
-
 @pytest.mark.parametrize(("sides", "oracle"), [(tuple(Side), "weak"), ((Side.FIXED,), "unusable")])
 def test_a_python_that_skips_the_test_of_the_fix_does_not_decide_the_case(tmp_path, sides, oracle):
     def failures(run):

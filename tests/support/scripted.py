@@ -69,7 +69,6 @@ class Run:
     as_root: bool
     spec: object
     only: object
-    overlay: object
 
     def has(self, package, least="0"):
         return package in self.packages and Version(self.packages[package]) >= Version(least)
@@ -146,8 +145,9 @@ class ScriptedExperiment(Experiment):
     def _run_phase(self, label, installed, request):
         side, plan = request.phase.side, request.plan
         about = (installed.image.python, side, dict(installed.spec.tests.test_variables), request.as_root)
-        packages = dict(installed.inventory.packages)
-        self.runs.append(run := Run(label, packages, *about, installed.spec, request.only, plan.overlay))
+        self.runs.append(
+            run := Run(label, dict(installed.inventory.packages), *about, installed.spec, request.only)
+        )
         failures = {projects.FLIP: "AssertionError"} if side is Side.VULNERABLE else {}
         failures = {test: text for test, text in (failures | (self.failures(run) or {})).items() if text}
         tree = installed.tree(side).tree

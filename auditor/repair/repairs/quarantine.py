@@ -1,14 +1,12 @@
 """Repair of last resort: leave out a few old tests that fail alike on both trees, for no known cause."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
-from auditor.experiment.phases import Phases
 from auditor.experiment.symptoms import FIXED_SIDE, exception_of
 from auditor.model.case import Phase
 from auditor.model.cause import CauseKind
 from auditor.model.lock import Exclusion
-from auditor.model.outcomes import TestRun
 from auditor.model.text import count
 from auditor.repair.candidate import Candidate
 from auditor.repair.repairs.exclusions import is_old, reason_of
@@ -41,23 +39,10 @@ def propose(candidate: Candidate, context: RepairContext) -> Iterator[RecipeChan
     ):
         return
     with context.reopen(candidate, "quarantine") as phases:
-        fail_alike = phases.installed.ready and _fail_alike_before_the_fix(phases, failed)
-    if fail_alike:
+        seen = phases.installed.ready and phases.sample(Phase.SUITE_PRE_FIX, list(failed))
+    before = {run.id: exception_of(run.detail) for run in seen.outcomes.failures} if seen else {}
+    if before == {test: exception_of(run.detail) for test, run in failed.items()}:
         added = (Exclusion(test, CauseKind.UNKNOWN, reason_of(causes[test])) for test in failed)
         excluded = tuple(sorted((*recipe.excluded, *added), key=lambda each: each.test))
         label = f"quarantining {count(len(failed), 'test')}, failing alike on both trees"
         yield RecipeChange(label, replace(recipe, excluded=excluded))
-
-
-def _fail_alike_before_the_fix(phases: Phases, failed: Mapping[str, TestRun]) -> bool:
-    """Whether each test raises the same exception on the vulnerable tree, as it is or with the fix's test data.
-
-    New data can break an old test, such as one that counts the files of a folder, whatever the source does.
-    """
-    left = {test: exception_of(run.detail) for test, run in failed.items()}
-    has_new_data = bool(phases.fetched.change.data_files)
-    for phase in (Phase.SUITE_PRE_FIX, Phase.PRE_FIX) if has_new_data else (Phase.SUITE_PRE_FIX,):
-        if left and (seen := phases.sample(phase, list(left))):
-            before = {run.id: exception_of(run.detail) for run in seen.outcomes.failures}
-            left = {test: error for test, error in left.items() if before.get(test) != error}
-    return not left
