@@ -1,7 +1,7 @@
 """The order in which the search tries versions on one Python, and when it stops varying them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import combinations, takewhile
 
@@ -17,6 +17,7 @@ from auditor.repair.harness_environment import working_environments
 from auditor.repair.harness_pins import first_complete
 from auditor.repair.like_cases import from_a_like_case
 from auditor.repair.versions import VersionChoice
+from auditor.repair.wheels import nearest_with_a_wheel
 
 _MOST_HOLD_BACKS = 5
 _MOST_FEATURE_RELEASES_OF_A_SUSPECT = 3
@@ -87,7 +88,8 @@ class VersionChoices:
             first_complete(self.first.harness_pins, experiment.index),
         )
         yield from from_a_like_case(experiment, self.first.recipe)
-        yield from versions.preferred(self.first.declarations, python, min(curated, fixed_at), pinned_at)
+        preferred = versions.preferred(self.first.declarations, python, min(curated, fixed_at), pinned_at)
+        yield from map(self._with_wheels, preferred)
         if self.first.declarations.preferred and self.first.harness_pins:  # one pin gives way before all do
             yield from self._hold_backs()
         # Pins that are requirements hold at every date, so none before them can resolve.
@@ -109,6 +111,17 @@ class VersionChoices:
                 python, fixed_at, dict.fromkeys(self.first.harness_pins, since) if since else {}
             )
         yield from self._hold_backs(for_any_failure=True)
+
+    def _with_wheels(self, choice: VersionChoice) -> VersionChoice:
+        """Move the project's own pins to releases that need no compiling. The harness's pins are kept."""
+        files, date = self.experiment.index.files, choice.versions.date or now()
+        moved = {
+            name: nearest_with_a_wheel(version, files(name), self._python, date)
+            for name, version in choice.versions.preferred.items()
+            if name not in self.first.harness_pins
+        }
+        preferred = {**choice.versions.preferred, **moved}
+        return replace(choice, versions=replace(choice.versions, preferred=preferred))
 
     def _are_useless(self) -> bool:
         """Whether each failure has survived a real change of versions, and no suspect is left to hold back."""

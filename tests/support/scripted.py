@@ -41,7 +41,7 @@ BASIC = "tests/test_basics.py::test_plain_path"
 
 
 class ScriptedIndex(Index):
-    """`releases` has the day of each version of each package."""
+    """`releases` has the day of each version of each package, and after it the tag of a wheel that is not pure."""
 
     def __init__(self, releases, downloads):
         super().__init__(HostSettings(), downloads)
@@ -51,8 +51,9 @@ class ScriptedIndex(Index):
         return Listing(tuple(_file(project, *release) for release in self.releases.get(project, {}).items()))
 
 
-def _file(project, version, day):
-    name = f"{project}-{version}-py3-none-any.whl"
+def _file(project, version, release):
+    day, _, tag = release.partition(" ")
+    name = f"{project}-{version}-{tag or 'py3-none-any'}.whl"
     address = f"https://example.invalid/{name}"
     return IndexFile(name, version, address, "ab", parse_moment(day), None, None, False, False, 1, "", None)
 
