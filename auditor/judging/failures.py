@@ -1,5 +1,6 @@
 """Finds why an environment's tests fail, with evidence from the run's own log."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -18,6 +19,8 @@ _DEATHS = {
     Outcome.CRASHED: CauseKind.CRASH,
     Outcome.KILLED: CauseKind.UNKNOWN,
 }
+# Cloud libraries ask these hosts whether they run in a cloud, and go on without an answer, as on most machines.
+_CLOUD_METADATA = re.compile(r"169\.254\.[\d.]+|fd00:ec2::254|metadata\.google\.internal\.?")
 
 
 @dataclass(frozen=True)
@@ -77,8 +80,9 @@ class Reader:
             owner = run.id.partition("[")[0].rpartition("::")[0]
             cause = replace(cause, cause=CauseKind.NOT_A_TEST, subject=owner)
         unexplained = cause.cause is CauseKind.UNKNOWN
-        if unexplained and again and again.outcome.failed and again.hosts and not self.network:
-            text = f"the test tried to reach {again.hosts[0]}, with the network cut"
+        hosts = [host for host in again.hosts if not _CLOUD_METADATA.fullmatch(host)] if again else []
+        if unexplained and again and again.outcome.failed and hosts and not self.network:
+            text = f"the test tried to reach {hosts[0]}, with the network cut"
             return Cause(CauseKind.NETWORK_REQUIRED, None, Evidence(again.file, again.line, None, text), 1)
         return replace(cause, evidence=cause.evidence and replace(cause.evidence, line=run.line))
 

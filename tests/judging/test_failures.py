@@ -102,6 +102,13 @@ def test_a_kill_at_the_memory_limit_is_a_lack_of_memory() -> None:
     assert found == Cause(CauseKind.OUT_OF_MEMORY, A, LAST_LINE)
 
 
+@pytest.mark.parametrize("host", ["169.254.169.254", "fd00:ec2::254", "metadata.google.internal"])
+def test_a_recorded_probe_for_a_cloud_is_no_need_of_the_network(host):
+    assert reader().of_test(failed(A), step(1), failed(A, hosts=(host,))).cause is UNKNOWN
+    cause = reader().of_test(failed(A), step(1), failed(A, hosts=(host, "z.example")))
+    assert (cause.cause, "z.example" in cause.evidence.text) == (CauseKind.NETWORK_REQUIRED, True)
+
+
 def test_an_unexplained_failure_that_reaches_for_a_host_needs_the_network() -> None:
     evidence = Evidence("confirm.jsonl", 3, None, "the test tried to reach a.example, with the network cut")
     expected = Cause(CauseKind.NETWORK_REQUIRED, None, evidence, 1)
