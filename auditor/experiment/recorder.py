@@ -77,8 +77,8 @@ class Recorder:
     def watch(self, timeout: TestTimeout | None, only: Sequence[str] | None) -> Stop:
         """Return a check for a run that should be stopped. It goes by our clock, which no test can freeze.
 
-        That is so once a test has run too long. A run of `only` some tests is made for their outcomes alone,
-        so it is also stopped if it has them all and does not exit.
+        A run is stopped once a test has exceeded its `timeout`. A run of just the tests in `only` is also
+        stopped if it has reported them all and then does not exit, since nothing but their outcomes is needed.
         """
         since: dict[str, float] = {}
         looked = unfinished_at = time.monotonic()

@@ -12,9 +12,11 @@ from auditor.index.client import IndexFile
 
 
 def nearest_with_a_wheel(version: str, files: Sequence[IndexFile], python: str, date: datetime) -> str:
-    """Return this version, or the next one before `date` that has a wheel if it has wheels for other Pythons only.
+    """Return the version to prefer in place of one that a project's lock file pins.
 
-    Compiling a release for a Python that came after it can take many minutes for each candidate, and often fails.
+    If the pinned version has wheels only for other Pythons, that is the next release with a wheel for this Python
+    that was uploaded before `date`. Otherwise, or if there is none, it is the pinned version. Compiling an old
+    release for a later Python can take many minutes for each candidate.
     """
     own = [file for file in files if file.is_version(version) and _linux_tags(file)]
     if not (stated := version_of(version)) or not own or any(_suits(file, python) for file in own):
